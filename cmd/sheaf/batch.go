@@ -11,20 +11,15 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/parse"
-	"github.com/sheaf/sheaf/pkg/source"
 )
 
 // answerBatch asks several questions at a time, and prints a line for each in the file's order.
 func (f questionFlags) answerBatch(ctx context.Context, a app, template api.Question) error {
-	var file io.Reader = os.Stdin
-	if f.Batch != "-" {
-		opened, err := os.Open(f.Batch)
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		file = opened
+	file, err := openQuestions(f.Batch)
+	if err != nil {
+		return err
 	}
+	defer file.Close()
 	// A batch loads the machine itself, and nobody waits for one answer, so none should be cut short.
 	template.RerankBudgetMS = cmp.Or(template.RerankBudgetMS, api.MaxTimeoutMS)
 	ctx, cancel := context.WithCancel(ctx)
@@ -33,9 +28,7 @@ func (f questionFlags) answerBatch(ctx context.Context, a app, template api.Ques
 	pending := make(chan chan api.Answer, 4*runtime.GOMAXPROCS(0))
 	go func() {
 		defer close(pending)
-		for line, err := range parse.Records(f.Batch, source.JSONL, file, parse.Options{}) {
-			q := template
-			q.ID, q.Text = line.ID, line.Text
+		for q, err := range parse.Questions(file, template) {
 			answer := make(chan api.Answer, 1)
 			select {
 			case pending <- answer:
@@ -60,6 +53,13 @@ func (f questionFlags) answerBatch(ctx context.Context, a app, template api.Ques
 		}
 	}
 	return outcome
+}
+
+func openQuestions(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	return os.Open(path)
 }
 
 // askOne always gives an answer: a failure is carried in it.

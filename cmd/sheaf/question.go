@@ -21,7 +21,7 @@ type questionFlags struct {
 	Options  string   `placeholder:"JSON" help:"Options that override the preset's, as in {\"min_score\": 0.5}."`
 	Explain  bool     `help:"Show how each candidate was found and ranked, and why it was kept or cut."`
 	JSON     bool     `help:"Print one JSON object a line."`
-	Batch    string   `placeholder:"FILE" help:"Take the questions from JSONL of id and text, or - for standard input."`
+	Batch    string   `placeholder:"FILE" help:"Take the questions from JSONL of id, text and any filter or options, or - for standard input."`
 	Question []string `arg:"" optional:"" help:"The question."`
 }
 

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/sheaf/sheaf/internal/node"
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/client"
 	"github.com/sheaf/sheaf/pkg/parse"
-	"github.com/sheaf/sheaf/pkg/source"
 )
 
 type batchCommand struct {
@@ -27,7 +25,7 @@ type batchSubmitCommand struct {
 	K       *int   `short:"k" placeholder:"N" help:"How many passages."`
 	Filter  string `placeholder:"JSON" help:"Only documents whose metadata match."`
 	Options string `placeholder:"JSON" help:"Options that override the preset's."`
-	File    string `arg:"" help:"JSONL of id and text, or - for standard input."`
+	File    string `arg:"" help:"JSONL of id, text and any filter or options, or - for standard input."`
 }
 
 func (c batchSubmitCommand) Run(ctx context.Context, a app) error {
@@ -53,25 +51,22 @@ func (c batchSubmitCommand) read() (questions []api.Question, err error) {
 	if c.Search {
 		mode = api.Search
 	}
-	q, _, err := questionFlags{Preset: c.Preset, K: c.K, Filter: c.Filter, Options: c.Options, Batch: c.File}.question(mode)
+	common, _, err := questionFlags{Preset: c.Preset, K: c.K, Filter: c.Filter, Options: c.Options, Batch: c.File}.question(mode)
 	if err != nil {
 		return nil, err
 	}
-	file := os.Stdin
-	if c.File != "-" {
-		if file, err = os.Open(c.File); err != nil {
-			return nil, err
-		}
-		defer file.Close()
+	file, err := openQuestions(c.File)
+	if err != nil {
+		return nil, err
 	}
-	for line, err := range parse.Records(c.File, source.JSONL, file, parse.Options{}) {
+	defer file.Close()
+	for q, err := range parse.Questions(file, common) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.File, err)
 		}
 		if len(questions) == api.MaxBatch {
 			return nil, fmt.Errorf("%s has more than %d questions, the limit of a batch", c.File, api.MaxBatch)
 		}
-		q.ID, q.Text = line.ID, line.Text
 		questions = append(questions, q)
 	}
 	if len(questions) == 0 {
