@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/client"
 	"github.com/sheaf/sheaf/pkg/model"
+	"github.com/sheaf/sheaf/pkg/store"
 )
 
 type collectionsCommand struct {
@@ -21,6 +22,7 @@ type collectionsCommand struct {
 	Create collectionsCreateCommand `cmd:"" help:"Make an empty collection, with any of --language, --chunk-tokens and --embed-model."`
 	Set    collectionsSetCommand    `cmd:"" aliases:"configure" help:"Change a collection's --language, --chunk-tokens or --embed-model while it serves."`
 	Cancel collectionsCancelCommand `cmd:"" help:"Stop a change of embedder, and keep the one in use."`
+	Repair collectionsRepairCommand `cmd:"" help:"Write a collection's keyword index anew from its passages, while it serves."`
 	Drop   collectionsDropCommand   `cmd:"" help:"Delete a collection and all that it holds."`
 }
 
@@ -186,6 +188,22 @@ func (c collectionsCancelCommand) Run(ctx context.Context, a app) error {
 		collection, err := client.Call(ctx, a.Client, api.CancelReembedding, c.Name, struct{}{})
 		if err == nil {
 			a.note("%s keeps %s.", c.Name, collection.Embedder)
+		}
+		return err
+	})
+}
+
+type collectionsRepairCommand struct{ collectionName }
+
+// Run uses the database directly, since a large collection takes longer than a call may.
+func (c collectionsRepairCommand) Run(ctx context.Context, a app) error {
+	return a.WithDatabase(ctx, func(ctx context.Context, s *store.Store) error {
+		collection, err := s.Collection(ctx, c.Name)
+		if err == nil {
+			err = s.RebuildPostings(ctx, collection.ID)
+		}
+		if err == nil {
+			a.note("Rebuilt the keyword index of %s.", c.Name)
 		}
 		return err
 	})

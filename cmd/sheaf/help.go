@@ -32,6 +32,7 @@ var examples = []string{
 	`collections create handbuch --language german`,
 	`collections set handbuch --chunk-tokens 128`,
 	`collections cancel handbuch`,
+	`collections repair handbuch`,
 	`collections drop handbuch`,
 	`keys list`,
 	`keys create intranet --role read -c handbook --label staff`,

@@ -30,7 +30,7 @@ type cli struct {
 	Status      statusCommand      `cmd:"" help:"Show each stage's backlog, and name the bottleneck."`
 	Migrate     migrateCommand     `cmd:"" help:"Bring the database's schema up to date."`
 	Eval        evalCommand        `cmd:"" help:"Measure retrieval and answers on a set of judged questions."`
-	Collections collectionsCommand `cmd:"" help:"List, create, configure and drop collections."`
+	Collections collectionsCommand `cmd:"" help:"List, create, configure, repair and drop collections."`
 	Keys        keysCommand        `cmd:"" help:"Create, list and revoke keys."`
 	Erase       eraseCommand       `cmd:"" help:"Remove every copy of some documents, and confirm it."`
 	DLQ         dlqCommand         `cmd:"" name:"dlq" help:"Look at, replay or purge the work that was given up."`
