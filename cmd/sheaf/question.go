@@ -101,10 +101,7 @@ func (f questionFlags) template(mode api.Mode) (q api.Question, needs node.Needs
 	if f.Explain {
 		q.Explain = &f.Explain
 	}
-	if f.Filter != "" {
-		q.Filter = json.RawMessage(f.Filter)
-	}
-	if _, err := filter.Parse(q.Filter); err != nil {
+	if q.Filter, err = filter.Both(q.Filter, json.RawMessage(f.Filter)); err != nil {
 		return q, needs, err
 	}
 	options, err := q.Resolve()

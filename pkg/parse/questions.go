@@ -63,21 +63,10 @@ func question(base, line []byte) (q api.Question, err error) {
 	if q.ID == "" {
 		return q, errors.New(`the question has no "id"`)
 	}
-	if q.Filter, err = bothFilters(outer, q.Filter); err != nil {
+	if q.Filter, err = filter.Both(outer, q.Filter); err != nil {
 		return q, err
 	}
 	unnamed := q
 	unnamed.ID = ""
 	return q, unnamed.Validate()
-}
-
-func bothFilters(outer, own json.RawMessage) (json.RawMessage, error) {
-	narrower, err := filter.Parse(own)
-	if narrower == nil {
-		return outer, err
-	}
-	if wider, err := filter.Parse(outer); wider == nil {
-		return own, err
-	}
-	return fmt.Appendf(nil, `{"$and":[%s,%s]}`, outer, own), nil
 }
