@@ -102,3 +102,21 @@ func TestOfficeUnpackedSizeIsLimited(t *testing.T) {
 	_, err = try(t, "a.docx", content.String())
 	assert.ErrorContains(t, err, "unpacks to more than the limit of 1024 MiB")
 }
+
+func TestSheetLinksReachTheirOwnCells(t *testing.T) {
+	const sheet = `<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>
+<row r="2"><c r="B2"><v>22</v></c><c r="C2"><v>32</v></c></row>
+<row r="5"><c r="B5"><v>25</v></c><c r="C5"><v>35</v></c><c r="D5"><v>45</v></c></row>
+<row r="9"><c r="B9"><v>29</v></c><c r="C9"><v>39</v></c></row></sheetData><hyperlinks>
+<hyperlink ref="C5" r:id="r0"/><hyperlink ref="C3:XFD1048576" r:id="r1"/><hyperlink ref="B9" location="my.place"/><hyperlink ref="?" r:id="r0"/>
+</hyperlinks></worksheet>`
+	strict := strings.NewReplacer(`Type="`, `Type="http://schemas.openxmlformats.org/officeDocument/2006/`,
+		"<Relationships", `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"`).Replace
+	d := parsed(t, "a.xlsx", zipped("_rels/.rels", strict(relationships("officeDocument xl/workbook.xml")),
+		"xl/workbook.xml", `<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"><sheets><sheet name="S" sheetId="1" r:id="r0"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels", strict(relationships("worksheet worksheets/s.xml")),
+		"xl/worksheets/s.xml", sheet,
+		"xl/worksheets/_rels/s.xml.rels", relationships("hyperlink https://example.com/one", "hyperlink https://example.com/range")))
+	assert.Equal(t, []string{"35 > https://example.com/one", "45 > https://example.com/range", "39 > https://example.com/range"}, links(d))
+}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,8 +51,8 @@ func open(b *build.Builder, content []byte) (archive, error) {
 	return a, nil
 }
 
-// part reads an XML part into a tree.
-func (a archive) part(name string) (*node, error) {
+// part reads an XML part into a tree, leaving out the elements that are not wanted.
+func (a archive) part(name string, unwanted ...string) (*node, error) {
 	f := a[strings.ToLower(name)]
 	if f == nil {
 		return nil, fmt.Errorf("the file is damaged, or is not what its extension says: it has no part %q", name)
@@ -74,7 +75,7 @@ func (a archive) part(name string) (*node, error) {
 		switch parent := open[len(open)-1]; t := token.(type) {
 		case xml.StartElement:
 			n := &node{name: t.Name.Local, attributes: t.Attr}
-			if n.name != "Fallback" { // it repeats the alternative before it
+			if n.name != "Fallback" && !slices.Contains(unwanted, n.name) { // a fallback repeats the alternative before it
 				parent.children = append(parent.children, n)
 			}
 			open = append(open, n)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 
@@ -32,12 +33,12 @@ func Sheets(ctx context.Context, b *build.Builder, content []byte, _ string) err
 		return fmt.Errorf("the workbook is damaged: %w", err)
 	}
 	defer book.Close()
-	w := workbook{Builder: b, book: book}
+	w := workbook{Builder: b, archive: a, book: book}
 	for sheet := range root.all("sheet") {
 		name := sheet.attr("name")
 		if cmp.Or(sheet.attr("state"), "visible") != "visible" {
 			b.Warn("the hidden sheet %q was left out", name)
-		} else if err := w.sheet(ctx, name, a.relations(related.byID[sheet.attr("id")]).byKind["hyperlink"] != ""); err != nil {
+		} else if err := w.sheet(ctx, name, related.byID[sheet.attr("id")]); err != nil {
 			return fmt.Errorf("sheet %q: %w", name, err)
 		}
 	}
@@ -46,11 +47,12 @@ func Sheets(ctx context.Context, b *build.Builder, content []byte, _ string) err
 
 type workbook struct {
 	*build.Builder
-	book *excelize.File
-	size int // of the text so far, which shared strings can make far larger than the file
+	archive archive
+	book    *excelize.File
+	size    int // of the text so far, which shared strings can make far larger than the file
 }
 
-func (w *workbook) sheet(ctx context.Context, name string, linked bool) error {
+func (w *workbook) sheet(ctx context.Context, name, part string) error {
 	source, err := w.book.Rows(name)
 	if err != nil {
 		return err
@@ -79,12 +81,16 @@ func (w *workbook) sheet(ctx context.Context, name string, linked bool) error {
 		return source.Error()
 	}
 
+	links, err := w.links(ctx, part, rows, numbers)
+	if err != nil {
+		return err
+	}
 	cells := make([][]doc.Block, len(rows))
 	for y, row := range rows {
 		for x := margin; x < len(row); x++ {
 			cells[y] = append(cells[y], w.Flatten(func() {
-				if linked && row[x] != "" {
-					w.link(name, x+1, numbers[y])
+				if target := links[place{x, y}]; target != "" && row[x] != "" {
+					w.Link(target)
 				}
 				w.Write(row[x])
 			}))
@@ -117,11 +123,31 @@ func findHeader(rows [][]string, margin int) (header int, names []string) {
 	return build.StackHeader(sample, header)
 }
 
-func (w *workbook) link(sheet string, column, row int) {
-	cell, _ := excelize.CoordinatesToCellName(column, row)
-	if _, target, err := w.book.GetCellHyperLink(sheet, cell); err == nil && !placeInBook.MatchString(target) {
-		w.Link(target)
+// place is a cell, by its indexes into the rows that were kept.
+type place struct{ x, y int }
+
+// links finds the cells' links out of the workbook. Excelize would search all of a sheet's links for each cell.
+func (w *workbook) links(ctx context.Context, part string, rows [][]string, numbers []int) (map[place]string, error) {
+	links, related := map[place]string{}, w.archive.relations(part)
+	if related.byKind["hyperlink"] == "" {
+		return links, nil
 	}
+	root, err := w.archive.part(part, "row")
+	for _, link := range slices.Backward(slices.Collect(root.all("hyperlink"))) { // where they overlap, the first wins
+		from, to, _ := strings.Cut(link.attr("ref"), ":")
+		left, top, badFrom := excelize.CellNameToCoordinates(from)
+		right, bottom, badTo := excelize.CellNameToCoordinates(cmp.Or(to, from))
+		target := related.byID[link.attr("id")]
+		if cmp.Or(badFrom, badTo, ctx.Err()) != nil || placeInBook.MatchString(target) {
+			continue
+		}
+		for y, _ := slices.BinarySearch(numbers, top); y < len(rows) && numbers[y] <= bottom; y++ {
+			for x := left - 1; x < min(right, len(rows[y])); x++ {
+				links[place{x, y}] = target
+			}
+		}
+	}
+	return links, cmp.Or(err, ctx.Err())
 }
 
 var placeInBook = regexp.MustCompile(`^[^/.]*$|![$A-Z]+\d`)
