@@ -32,14 +32,14 @@ func (c deleteCommand) Run(ctx context.Context, a app) error {
 		if err != nil {
 			return err
 		}
-		deleted := 0
-		for _, typed := range c.IDs {
-			id, stored, err := storedID(ctx, feed, typed)
-			if err != nil {
-				return err
-			}
-			if stored {
-				deleted++
+		ids, stored, err := storedIDs(ctx, feed, c.IDs)
+		if err != nil {
+			return err
+		}
+		deleted := map[string]bool{}
+		for _, id := range ids {
+			if stored[id] {
+				deleted[id] = true
 			} else {
 				a.note("warning: no document %q is stored in the collection %q", id, c.Collection)
 			}
@@ -54,28 +54,31 @@ func (c deleteCommand) Run(ctx context.Context, a app) error {
 		if err := feed.AwaitApplied(ctx, func(int) {}); err != nil {
 			return err
 		}
-		a.note("Deleted %s.", count(deleted, "document"))
+		a.note("Deleted %s.", count(len(deleted), "document"))
 		return nil
 	})
 }
 
-// storedID is what was typed, unless that is no document's id but a path to a file that is one.
-func storedID(ctx context.Context, feed *client.Feed, typed string) (id string, stored bool, err error) {
-	path, err := source.Path(typed)
-	if err != nil {
-		path = typed
-	}
-	found, err := feed.Find(ctx, []string{typed, path})
-	if err != nil && !api.HasCode(err, api.NotFound) && !api.HasCode(err, api.Unavailable) {
-		return "", false, err
-	}
-	for _, id := range []string{typed, path} {
-		if slices.ContainsFunc(found, func(d api.Document) bool { return d.ID == id }) {
-			return id, true, nil
+// storedIDs are what was typed, unless that is no document's id but a path to a file that is one.
+func storedIDs(ctx context.Context, feed *client.Feed, typed []string) (ids []string, stored map[string]bool, err error) {
+	paths := slices.Clone(typed)
+	for i := range typed {
+		if path, err := source.Path(typed[i]); err == nil {
+			paths[i] = path
 		}
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		return path, false, nil
+	found, err := feed.Find(ctx, slices.Concat(typed, paths))
+	if err != nil && !api.HasCode(err, api.NotFound) && !api.HasCode(err, api.Unavailable) {
+		return nil, nil, err
 	}
-	return typed, false, nil
+	ids, stored = slices.Clone(typed), map[string]bool{}
+	for _, d := range found {
+		stored[d.ID] = true
+	}
+	for i, path := range paths {
+		if info, err := os.Stat(path); !stored[typed[i]] && (stored[path] || err == nil && info.Mode().IsRegular()) {
+			ids[i] = path
+		}
+	}
+	return ids, stored, nil
 }

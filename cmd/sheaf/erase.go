@@ -52,8 +52,8 @@ func (c eraseCommand) Run(ctx context.Context, a app) error {
 	var r erase.Report
 	err = a.Visit(ctx, node.Needs{}, func(ctx context.Context) error {
 		feed, err := a.Client.Feed(c.Collection)
-		for i := 0; i < len(request.IDs) && err == nil; i++ {
-			request.IDs[i], _, err = storedID(ctx, feed, request.IDs[i])
+		if err == nil {
+			request.IDs, _, err = storedIDs(ctx, feed, request.IDs)
 		}
 		if err == nil {
 			r, err = a.Erase(ctx, request)
