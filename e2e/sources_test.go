@@ -122,7 +122,7 @@ func (o *origin) change(pages map[string]string) (asked []string, sent int) {
 func TestSources(t *testing.T) {
 	shared := running(t)
 	for name, test := range map[string]func(*testing.T, shelf){
-		"prune": testPrune, "failures": testFailures, "overlap": testOverlap, "ids": testRepeatedIDs, "types": testTypes,
+		"prune": testPrune, "failures": testFailures, "overlap": testOverlap, "survey": testSurvey, "ids": testRepeatedIDs, "types": testTypes,
 		"watch": testWatch, "crawl": testCrawl, "feed": testFeed, "stream": testStream,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -216,6 +216,29 @@ func testOverlap(t *testing.T, s shelf) {
 	assert.Empty(t, s.matches("birch"))
 	s.sync(0, "--force", "overlap")
 	assert.Len(t, s.matches("birch"), 1)
+}
+
+// testSurvey sends sources that are only a part of their collection.
+func testSurvey(t *testing.T, s shelf) {
+	rows := func(from, to int, text string) string {
+		table := "id,text\n"
+		for i := from; i < to; i++ {
+			table += fmt.Sprintf("r%d,%s\n", i, text)
+		}
+		return table
+	}
+	s.put("old.csv", rows(245, 255, "Rowan"))
+	s.put("minutes.md", "Minutes")
+	s.sync(0, "survey/old.csv")
+	s.sync(0, "--label", "board", "--base-url", "https://example.com/", "survey/minutes.md")
+	assert.Contains(t, s.sync(1, "survey/minutes.md"), "left as it is", "its source tells, though its id is another")
+
+	s.put("new.csv", rows(0, 253, "Rush"))
+	assert.Contains(t, s.sync(0, "survey/new.csv"), "old.csv: documents with the same ids have replaced 8")
+	assert.Contains(t, s.sync(0, "survey/new.csv"), "(253 unchanged)")
+	s.put("new.csv", rows(0, 250, "Rush"))
+	assert.Contains(t, s.sync(0, "--prune", "survey/new.csv"), "pruned 3")
+	assert.ElementsMatch(t, []string{"r253", "r254"}, s.matches("rowan"))
 }
 
 func testRepeatedIDs(t *testing.T, s shelf) {

@@ -59,15 +59,12 @@ func (v *inventory) digest(stamp string) string {
 func (v *inventory) load(documents iter.Seq2[api.Document, error], current bool) error {
 	counts, doubted := map[*holding]int{}, map[*holding]bool{}
 	for d, err := range documents {
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case d.State == api.Failed && d.Chunks == 0 && d.Source == "":
+		}
+		if d.State == api.Failed && d.Chunks == 0 && d.Source == "" {
 			v.failures[d.ID] = ""
-		case d.Source != "" && d.Source != stdin:
-			parts := sourceForm.FindStringSubmatch(d.Source)
-			h := v.holding(parts[1])
-			h.documents[d.ID], v.owners[d.ID] = 0, h
+		} else if h, parts := v.own(d); h != nil {
 			h.labelled = h.labelled || parts[2] != ""
 			doubted[h] = doubted[h] || d.State == api.Failed || parts[3] != "" && h.digest != ""
 			if parts[3] != "" {
@@ -82,6 +79,17 @@ func (v *inventory) load(documents iter.Seq2[api.Document, error], current bool)
 		}
 	}
 	return nil
+}
+
+// own gives a listed document to the item that its source names, if it names one, and returns the source's parts.
+func (v *inventory) own(d api.Document) (h *holding, parts []string) {
+	if d.Source == "" || d.Source == stdin {
+		return nil, nil
+	}
+	parts = sourceForm.FindStringSubmatch(d.Source)
+	h = v.holding(parts[1])
+	h.documents[d.ID], v.owners[d.ID] = 0, h
+	return h, parts
 }
 
 // verify forgets the documents that a listing lacks, so that their items are read again.

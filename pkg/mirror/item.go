@@ -71,7 +71,7 @@ func (m *Mirror) read(ctx context.Context, item source.Item, skipped *source.Ski
 		}
 		return err
 	}
-	for record, err := range item.Records(m.Fields) {
+	for record, err := range m.withOwners(ctx, item.Records(m.Fields)) {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

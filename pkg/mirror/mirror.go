@@ -45,6 +45,7 @@ type Mirror struct {
 	feed  *client.Feed
 	tally Tally
 
+	surveyed []string // the prefixes of all that the inventory was told of; nil for the whole collection
 	ids      []string // the documents to wait for
 	tracked  map[string]bool
 	watching bool
@@ -74,7 +75,7 @@ func (m *Mirror) IDs() (ordered []string, set map[string]bool) { return m.ids, m
 // It reports what cannot be read, and goes on.
 func (m *Mirror) Sync(ctx context.Context, sources ...source.Source) error {
 	defer m.explain(ctx, "ingest")()
-	if err := m.survey(ctx); err != nil {
+	if err := m.survey(ctx, prefixesOf(sources)); err != nil {
 		return err
 	}
 	var skipped source.Skipped
@@ -112,7 +113,7 @@ func (m *Mirror) Watch(ctx context.Context, sources ...source.Source) error {
 		return err
 	}
 	defer stop()
-	if err := m.survey(ctx); err != nil {
+	if err := m.survey(ctx, nil); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -150,23 +151,6 @@ func (m *Mirror) scan(ctx context.Context, s source.Source, skipped *source.Skip
 		return err
 	}
 	return m.feed.Flush(ctx)
-}
-
-// survey learns what the collection holds. If writes from before are still queued, that may be about to change,
-// so everything is sent again; and with no worker to ask, documents can still be queued.
-func (m *Mirror) survey(ctx context.Context) error {
-	m.settings = fmt.Sprintf("%q %#v %q", m.Fields, m.Metadata, m.Labels)
-	briefly, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	current := m.feed.CatchUp(briefly) == nil
-	if !current && m.Prune {
-		m.Note("warning: earlier writes are still queued, and a later run will prune those")
-	}
-	err := m.load(m.Client.Documents(ctx, m.Collection, api.DocumentQuery{}), current && !m.Force)
-	if api.HasCode(err, api.NotFound) || !m.Prune && len(m.items) == 0 && api.HasCode(err, api.Unavailable) {
-		return nil
-	}
-	return err
 }
 
 // audit notices documents that have been removed behind a watch's back, as when the collection is dropped.

@@ -75,6 +75,23 @@ func (f *files) Scan(ctx context.Context, known Known, skipped *Skipped) iter.Se
 	}
 }
 
+// Prefixes leaves a pipe unforeseen, so that nothing reads ahead in it.
+func (f *files) Prefixes() []string {
+	root, err := Path(f.typed)
+	info, missing := os.Stat(root)
+	switch {
+	case err != nil || missing != nil || !utf8.ValidString(root):
+		return nil
+	case info.IsDir():
+		f.folder = withSlash(root)
+	case info.Mode().IsRegular():
+		f.folder = withSlash(filepath.Dir(root))
+	default:
+		return nil
+	}
+	return []string{root, f.id(root)}
+}
+
 func (f *files) scanFolder(ctx context.Context, known Known, skipped *Skipped, yield func(Item) bool) {
 	seen, found, more := map[string]bool{}, 0, true
 	_ = filepath.WalkDir(f.root, func(path string, entry fs.DirEntry, err error) error { // errors are yielded, never returned

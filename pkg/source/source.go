@@ -25,6 +25,8 @@ type Source interface {
 	// Scan lists the items, and then those that have left. An item can be opened until the next is asked for.
 	// Skipped counts what is passed over.
 	Scan(ctx context.Context, known Known, skipped *Skipped) iter.Seq[Item]
+	// Prefixes has the starts of all the items' names and ids, or is nil if they cannot be foreseen.
+	Prefixes() []string
 	// Wait returns when it is time to scan again, or ctx ends.
 	Wait(ctx context.Context)
 }

@@ -47,6 +47,9 @@ func newWeb(address string, r Reader) (*web, error) {
 
 func (w *web) Wait(ctx context.Context) { sleep(ctx, w.Every) }
 
+// Prefixes cannot be foreseen, since an address may redirect.
+func (w *web) Prefixes() []string { return nil }
+
 func (w *web) Scan(ctx context.Context, known Known, _ *Skipped) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		name := canonical(w.address)
