@@ -78,7 +78,13 @@ func (p *parameters) onMetadata(f *filter.Filter) string {
 	if strings.Contains(f.Key, ".") {
 		keys = append(keys, "$."+strings.ReplaceAll(pathLiteral(f.Key), ".", `"."`))
 	}
-	anyOf := func(paths []string) string { return "d.metadata @? ANY(" + p.add(paths) + "::jsonpath[])" }
+	anyOf := func(paths []string) string {
+		test := "d.metadata @? ANY(" + p.add(paths) + "::jsonpath[])"
+		if f.Op != filter.In { // the index knows only equality, and a generic plan might read all of it
+			return "(" + test + ") IS TRUE"
+		}
+		return test
+	}
 	if f.Op == filter.Exists {
 		return anyOf(keys)
 	}

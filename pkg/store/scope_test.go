@@ -3,8 +3,10 @@ package store
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -69,6 +71,30 @@ func TestFilters(t *testing.T) {
 	} {
 		assert.Equal(t, want, f.seen(f.filtered(json)), json)
 	}
+}
+
+func TestOnlyEqualityUsesTheIndexOfMetadata(t *testing.T) {
+	f := newFixture(t)
+	for json, indexed := range map[string]bool{`{"team": "red"}`: true, `{"by.name": {"$in": ["Ann", 7]}}`: true, `{"year": {"$gt": 1}}`: false} {
+		var p parameters
+		condition := p.condition(f.filtered(json).Filter)
+		plan, err := read(t.Context(), f.Store, pgx.RowTo[string], `EXPLAIN SELECT FROM sheaf.documents d WHERE `+condition, p...)
+		require.NoError(t, err)
+		assert.Equal(t, indexed, strings.Contains(strings.Join(plan, ""), "documents_metadata_idx"), json)
+	}
+}
+
+func TestPrefixesSelectByIDOrSource(t *testing.T) {
+	f := newFixture(t)
+	for id, source := range map[string]string{"/a%/1": "", "/ab/2": "", "row": "/a%/rows.csv #labelled", "other": "/b/a%/"} {
+		r := revision("Kilns", "The kiln cools overnight.")
+		r.Source = source
+		f.put(id, r)
+	}
+	page, err := f.DocumentsIn(t.Context(), f.filtered(`{}`), api.DocumentQuery{}, "/a%/", "none")
+	require.NoError(t, err)
+	require.Len(t, page.Documents, 2)
+	assert.Equal(t, []string{"/a%/1", "row"}, []string{page.Documents[0].ID, page.Documents[1].ID})
 }
 
 func TestLabelsAndCollectionsBindEveryRead(t *testing.T) {
