@@ -41,14 +41,18 @@ var rows = []row{
 	{"memory", 18_000, (*bench).memory},
 	{"cold", 500, (*bench).cold},
 	{"docs", 2000, (*bench).docs},
-	{"scale", 1_000_000, (*bench).scale}, // last, and run only by name
+	{"wide", 200, (*bench).wide},
+	{"scale", 1_000_000, (*bench).scale},
 }
+
+// byName are the rows that run only when they are named.
+var byName = []string{"wide", "scale"}
 
 // rounds is how often a rate is measured. The systems take turns within each round.
 const rounds = 3
 
 type flags struct {
-	Rows  []string       `arg:"" optional:"" help:"The rows to run (default: all but scale)."`
+	Rows  []string       `arg:"" optional:"" help:"The rows to run (default: all but wide and scale)."`
 	Size  map[string]int `mapsep:"," placeholder:"ROW=N" help:"Sizes other than the defaults."`
 	Data  string         `required:"" type:"existingdir" help:"The folder of BEIR-layout sets."`
 	Pages string         `type:"existingdir" help:"A folder of HTML, for the passages that bm25 needs beyond the sets'."`
@@ -117,7 +121,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 // runRows goes on after a row fails, so that a long run is not lost to one fault.
 func (b *bench) runRows(ctx context.Context) error {
 	for _, r := range rows {
-		if chosen := slices.Contains(b.Rows, r.name) || len(b.Rows) == 0 && r.name != "scale"; !chosen || ctx.Err() != nil {
+		if chosen := slices.Contains(b.Rows, r.name) || len(b.Rows) == 0 && !slices.Contains(byName, r.name); !chosen || ctx.Err() != nil {
 			continue
 		}
 		start := time.Now()

@@ -22,6 +22,7 @@ type report struct {
 	Tuning   json.RawMessage `json:"tuning,omitempty"` // the tuned peer's, by its number of threads
 	Figures  []figure        `json:"figures"`
 	Targets  []target        `json:"targets"`
+	Spreads  []spread        `json:"wide,omitempty"`
 	Failures []string        `json:"failures,omitempty"`
 	row      string          // that is running
 }
@@ -86,6 +87,7 @@ func (r *report) markdown() string {
 		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s to %s | %d | %s |\n",
 			f.Row, f.Measure, f.System, rounded(f.Median), rounded(f.P25), rounded(f.P75), len(f.Samples), ndcg)
 	}
+	b.WriteString(spreadTable(r.Spreads))
 	if r.Tuning != nil {
 		fmt.Fprintf(&b, "\nThe tuned peer's choices, by its number of threads: `%s`\n", r.Tuning)
 	}
