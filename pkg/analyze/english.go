@@ -2,14 +2,17 @@ package analyze
 
 import "unicode"
 
+// unstemmed gives words as the lists of stop words spell them, and marks only contractions.
+var unstemmed = &Analyzer{stop: map[string]bool{}}
+
 // IsEnglish guesses whether a question to this analyzer's collection is in English, from its script and
 // its stop words. With no sign either way it is taken to be in the collection's language.
 func (a *Analyzer) IsEnglish(question string) bool {
 	english, _ := New(Default)
-	tokens := english.tokens(question)
+	tokens := unstemmed.tokens(question)
 	stopWords := func(of *Analyzer) (n int) {
-		for _, t := range of.tokens(question) {
-			if t.main && t.stop {
+		for _, t := range tokens {
+			if t.main && (t.stop || of.stop[t.term]) {
 				n++
 			}
 		}

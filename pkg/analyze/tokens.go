@@ -4,8 +4,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/blevesearch/snowballstem"
 )
 
 // maxTermBytes cuts long runs well below the size that Postgres refuses.
@@ -62,13 +60,12 @@ const anyJoiner = "/:@.-_"
 type scanner struct {
 	*Analyzer
 	text     string
-	env      *snowballstem.Env
 	position int
 	out      []token
 }
 
 func (a *Analyzer) tokens(text string) []token {
-	s := scanner{Analyzer: a, text: normalize(text), env: snowballstem.NewEnv(""), out: make([]token, 0, len(text)/5+1)}
+	s := scanner{Analyzer: a, text: normalize(text), out: make([]token, 0, len(text)/5+1)}
 	for i := 0; i < len(s.text); {
 		c, size := classAt(s.text, i)
 		end := i + size
@@ -246,16 +243,4 @@ func (s *scanner) emit(word string, t token) {
 			s.out = append(s.out, t)
 		}
 	}
-}
-
-func (s *scanner) stem(word string) string {
-	if s.stemmer == nil {
-		return word
-	}
-	s.env.SetCurrent(word)
-	s.stemmer(s.env)
-	if stem := s.env.Current(); stem != "" {
-		return stem
-	}
-	return word
 }

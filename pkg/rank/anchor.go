@@ -32,7 +32,7 @@ type Places struct {
 
 // Places reads the chunks of a source.
 func (q *Question) Places(title string, chunks []Text) Places {
-	p := Places{question: q, title: q.analyzer.Words(title)}
+	p := Places{question: q, title: q.titleTerms(title)}
 	for _, c := range chunks {
 		for _, span := range sentence.Split(c.Text) {
 			text := c.Text[span.Start:span.End]
@@ -87,7 +87,7 @@ func (p Places) At(offsets []int) (best Place, found bool) {
 // Naming is for a link with no offset. It returns the place that has most of the target's title,
 // and of equals the one that says most about the question.
 func (p Places) Naming(title string) (best Place, found bool) {
-	name, most := p.apartFromTitle(p.question.name(title)), 0
+	name, most := p.apartFromTitle(slices.Clone(p.question.name(title))), 0
 	for _, place := range p.places {
 		shared := 0
 		for _, word := range name {

@@ -8,19 +8,20 @@ import (
 	"github.com/sheaf/sheaf/pkg/analyze"
 )
 
-// Question measures texts against a question, counting each of its terms by its rarity.
+// Question measures texts against a question, counting each of its terms by its rarity. It is not safe for concurrent use.
 type Question struct {
 	Rarity float64 // the sum over its terms: about the BM25 score of a passage that has each once
 
 	analyzer *analyze.Analyzer
 	words    []string
-	terms    []string           // the distinct words
-	shares   map[string]float64 // of each term; they sum to 1
+	terms    []string            // the distinct words
+	shares   map[string]float64  // of each term; they sum to 1
+	titles   map[string][]string // the terms of those seen so far: each is measured in several ways
 }
 
 // NewQuestion takes the rarity of the question's terms from idf.
 func NewQuestion(analyzer *analyze.Analyzer, text string, idf func(term string) float64) *Question {
-	q := &Question{analyzer: analyzer, words: analyzer.Words(text), shares: map[string]float64{}}
+	q := &Question{analyzer: analyzer, words: analyzer.Words(text), shares: map[string]float64{}, titles: map[string][]string{}}
 	for _, word := range q.words {
 		if _, seen := q.shares[word]; !seen {
 			q.terms, q.shares[word] = append(q.terms, word), idf(word)
@@ -46,9 +47,19 @@ func (q *Question) Share(terms []string) (share float64) {
 // qualifier is what tells namesakes apart, as in "Mercury (planet)" and "port (integer)". People leave it out.
 var qualifier = regexp.MustCompile(`\s*\([^()]*\)$`)
 
-// name is the terms of a title or heading.
+// name is the terms of a title or heading, without its qualifier. The caller must not change them.
 func (q *Question) name(title string) []string {
-	return q.analyzer.Words(qualifier.ReplaceAllString(title, ""))
+	if strings.HasSuffix(title, ")") { // the pattern is slow to fail
+		title = qualifier.ReplaceAllString(title, "")
+	}
+	return q.titleTerms(title)
+}
+
+func (q *Question) titleTerms(title string) []string {
+	if q.titles[title] == nil {
+		q.titles[title] = q.analyzer.Words(title)
+	}
+	return q.titles[title]
 }
 
 // Named is how much of the question is the title, word for word: 0 unless all of it is there.
@@ -70,7 +81,7 @@ func (q *Question) Titled(title string) (share, unasked float64) {
 			unasked += 1 / float64(len(name))
 		}
 	}
-	return q.Share(q.analyzer.Words(title)), unasked
+	return q.Share(q.titleTerms(title)), unasked
 }
 
 // cues reports whether one of some words is akin to one of the question's: "director" and "directed" have different stems.
