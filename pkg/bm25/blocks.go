@@ -55,8 +55,8 @@ type Edit struct {
 	Removed []int64
 }
 
-// Apply returns the edited list, and may overwrite the old one.
-func (e Edit) Apply(list []Posting) []Posting {
+// apply returns the edited list, and may overwrite the old one.
+func (e Edit) apply(list []Posting) []Posting {
 	// New chunks nearly always have the highest ids, but ids can commit out of order.
 	settled := len(list)
 	if len(e.Added) > 0 {
@@ -92,12 +92,53 @@ func (e Edit) Span() (low, high int64) {
 type Block struct {
 	First int64 // its lowest chunk
 	Count int
+	// Packed is its postings. A plan is made without them.
+	Packed []byte
+}
+
+// Blocks packs postings, which are in the order of their chunks.
+func Blocks(postings []Posting) (blocks []Block) {
+	for some := range slices.Chunk(postings, BlockSize) {
+		blocks = append(blocks, Block{some[0].Chunk, len(some), Pack(some)})
+	}
+	return blocks
 }
 
 // Rewrite replaces some consecutive blocks by their edited postings, packed anew.
 type Rewrite struct {
 	Blocks []Block
 	Edit
+}
+
+// Result returns the blocks that take the place of the rewrite's.
+func (r Rewrite) Result() (_ []Block, err error) {
+	size := len(r.Added)
+	for _, block := range r.Blocks {
+		size += block.Count
+	}
+	postings := make([]Posting, 0, size)
+	for _, block := range r.Blocks {
+		if postings, err = Unpack(postings, block.Packed); err != nil {
+			return nil, err
+		}
+	}
+	return Blocks(r.apply(postings)), nil
+}
+
+// Edited returns all of a term's blocks as they are after the edit.
+func (e Edit) Edited(blocks []Block) (edited []Block, _ error) {
+	for _, r := range e.Plan(blocks) {
+		result, err := r.Result()
+		if err != nil {
+			return nil, err
+		}
+		untouched := max(0, slices.IndexFunc(blocks, func(b Block) bool { return b.First == r.Blocks[0].First }))
+		edited, blocks = append(append(edited, blocks[:untouched]...), result...), blocks[untouched+len(r.Blocks):]
+	}
+	if edited == nil {
+		return blocks, nil
+	}
+	return append(edited, blocks...), nil
 }
 
 // Plan divides an edit among the blocks that it touches. The blocks given are consecutive, and

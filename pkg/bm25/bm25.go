@@ -26,32 +26,51 @@ type Totals struct {
 	Length int64
 }
 
-// Scorer holds a question's terms with every posting of each. Once built it is safe for concurrent use.
+// Scorer holds a question's terms with every posting of each. The postings stay packed, and are read a block
+// at a time: a common word has too many to lay out in memory for each question. It is not safe for concurrent use.
 type Scorer struct {
 	chunks    float64
 	perLength float64 // what one word of a chunk adds to the denominator
-	terms     []term
+	terms     []*term
+	weighed   map[int64][]float64 // by chunk, what each term adds to its score
+	err       error
 }
 
 type term struct {
-	name     string
-	idf      float64
-	postings []Posting
+	name   string
+	idf    float64
+	blocks []Block
+
+	open     int // the block that is unpacked, or -1
+	unpacked []Posting
 }
 
 // NewScorer starts a scorer for a collection, with no terms.
 func NewScorer(totals Totals) *Scorer {
-	s := &Scorer{chunks: float64(totals.Chunks)}
+	s := &Scorer{chunks: float64(totals.Chunks), weighed: map[int64][]float64{}}
 	if totals.Length > 0 {
 		s.perLength = k1 * b * float64(totals.Chunks) / float64(totals.Length)
 	}
 	return s
 }
 
-// Add adds a term, with its postings in the order of their chunks.
-func (s *Scorer) Add(name string, postings []Posting) {
-	n := float64(len(postings))
-	s.terms = append(s.terms, term{name, math.Log(1 + (s.chunks-n+0.5)/(n+0.5)), postings})
+// Add adds a term, with its blocks in order. All terms come before the first score.
+func (s *Scorer) Add(name string, blocks []Block) {
+	var n float64
+	for _, block := range blocks {
+		n += float64(block.Count)
+	}
+	s.terms = append(s.terms, &term{name: name, idf: math.Log(1 + (s.chunks-n+0.5)/(n+0.5)), blocks: blocks, open: -1})
+}
+
+// postings are those of one of a term's blocks. They last until another of its blocks is read.
+func (s *Scorer) postings(t *term, block int) []Posting {
+	if t.open != block {
+		var err error
+		t.unpacked, err = Unpack(slices.Grow(t.unpacked[:0], t.blocks[block].Count), t.blocks[block].Packed)
+		t.open, s.err = block, cmp.Or(s.err, err)
+	}
+	return t.unpacked
 }
 
 func (s *Scorer) weight(idf float64, p Posting) float64 {
@@ -59,23 +78,40 @@ func (s *Scorer) weight(idf float64, p Posting) float64 {
 	return idf * (k1 + 1) * count / (count + k1*(1-b) + s.perLength*float64(p.Length))
 }
 
+// weights are what each term adds to a chunk's score.
+func (s *Scorer) weights(chunk int64) []float64 {
+	if weights, known := s.weighed[chunk]; known {
+		return weights
+	}
+	weights := make([]float64, len(s.terms))
+	for i, t := range s.terms {
+		after, _ := slices.BinarySearchFunc(t.blocks, chunk+1, func(b Block, chunk int64) int { return cmp.Compare(b.First, chunk) })
+		if after == 0 {
+			continue
+		}
+		postings := s.postings(t, after-1)
+		if at, found := find(postings, chunk); found {
+			weights[i] = s.weight(t.idf, postings[at])
+		}
+	}
+	s.weighed[chunk] = weights
+	return weights
+}
+
 // Terms returns the question's terms.
 func (s *Scorer) Terms() []string {
-	return s.names(func(term) bool { return true })
+	names := make([]string, len(s.terms))
+	for i, t := range s.terms {
+		names[i] = t.name
+	}
+	return names
 }
 
 // Missing returns the question's terms that a chunk lacks.
-func (s *Scorer) Missing(chunk int64) []string {
-	return s.names(func(t term) bool {
-		_, found := find(t.postings, chunk)
-		return !found
-	})
-}
-
-func (s *Scorer) names(keep func(term) bool) (names []string) {
-	for _, t := range s.terms {
-		if keep(t) {
-			names = append(names, t.name)
+func (s *Scorer) Missing(chunk int64) (names []string) {
+	for i, weight := range s.weights(chunk) {
+		if weight == 0 {
+			names = append(names, s.terms[i].name)
 		}
 	}
 	return names
@@ -93,9 +129,9 @@ func (s *Scorer) IDF(name string) float64 {
 
 // Score returns any chunk's score on some of the question's terms.
 func (s *Scorer) Score(chunk int64, terms []string) (score float64) {
-	for _, t := range s.terms {
-		if i, found := find(t.postings, chunk); found && slices.Contains(terms, t.name) {
-			score += s.weight(t.idf, t.postings[i])
+	for i, weight := range s.weights(chunk) {
+		if weight != 0 && slices.Contains(terms, s.terms[i].name) {
+			score += weight
 		}
 	}
 	return score
@@ -103,67 +139,4 @@ func (s *Scorer) Score(chunk int64, terms []string) (score float64) {
 
 func find(postings []Posting, chunk int64) (int, bool) {
 	return slices.BinarySearchFunc(postings, chunk, func(p Posting, chunk int64) int { return cmp.Compare(p.Chunk, chunk) })
-}
-
-// Scored is a chunk with its score on all terms.
-type Scored struct {
-	Chunk int64
-	Score float64
-}
-
-// window is how many consecutive ids are summed at a time, in an array that fits the CPU's first cache.
-const window = 2048
-
-// Top returns the n best chunks that admit accepts, best first and then by id. A nil admit accepts all.
-func (s *Scorer) Top(n int, admit func(chunk int64) bool) []Scored {
-	var (
-		best    []Scored
-		floor   float64 // a chunk must beat this to be among the n best so far
-		sums    [window]float64
-		touched = make([]uint16, 0, window)
-		unread  = slices.Clone(s.terms)
-	)
-	for n > 0 {
-		unread = slices.DeleteFunc(unread, func(t term) bool { return len(t.postings) == 0 })
-		if len(unread) == 0 {
-			break
-		}
-		base := int64(math.MaxInt64)
-		for _, t := range unread {
-			base = min(base, t.postings[0].Chunk)
-		}
-		for i, t := range unread {
-			end, _ := find(t.postings[:min(window, len(t.postings))], base+window)
-			for _, p := range t.postings[:end] {
-				slot := uint16(p.Chunk-base) % window
-				if sums[slot] == 0 {
-					touched = append(touched, slot)
-				}
-				sums[slot] += s.weight(t.idf, p)
-			}
-			unread[i].postings = t.postings[end:]
-		}
-		for _, slot := range touched {
-			if chunk := base + int64(slot); sums[slot] > floor && (admit == nil || admit(chunk)) {
-				best = append(best, Scored{chunk, sums[slot]})
-			}
-			sums[slot] = 0
-		}
-		touched = touched[:0]
-		if len(best)/2 >= n {
-			best = cut(best, n)
-			floor = best[n-1].Score
-		}
-	}
-	return cut(best, n)
-}
-
-func cut(scored []Scored, n int) []Scored {
-	slices.SortFunc(scored, func(x, y Scored) int {
-		if x.Score != y.Score {
-			return cmp.Compare(y.Score, x.Score)
-		}
-		return cmp.Compare(x.Chunk, y.Chunk)
-	})
-	return scored[:min(max(n, 0), len(scored))]
 }

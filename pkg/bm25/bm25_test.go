@@ -14,8 +14,8 @@ import (
 
 func TestScoreFollowsTheFormula(t *testing.T) {
 	s := NewScorer(Totals{Chunks: 4, Length: 40})
-	s.Add("kiln", []Posting{{Chunk: 1, Count: 1, Length: 10}, {Chunk: 7, Count: 2, Length: 20}})
-	s.Add("oak", []Posting{{Chunk: 1, Count: 1, Length: 10}})
+	s.Add("kiln", Blocks([]Posting{{Chunk: 1, Count: 1, Length: 10}, {Chunk: 7, Count: 2, Length: 20}}))
+	s.Add("oak", Blocks([]Posting{{Chunk: 1, Count: 1, Length: 10}}))
 
 	assert.InDelta(t, math.Ln2, s.IDF("kiln"), 1e-12)
 	assert.Zero(t, s.IDF("elm"))
@@ -42,7 +42,7 @@ func TestTopIsTheBestByScore(t *testing.T) {
 		s, chunks := NewScorer(Totals{Chunks: 3000, Length: 300_000}), map[int64]bool{}
 		for _, name := range []string{"a", "b", "c"} {
 			postings := randomPostings(rng, rng.IntN(3000), 1<<rng.IntN(14))
-			s.Add(name, postings)
+			s.Add(name, Blocks(postings))
 			for _, p := range postings {
 				chunks[p.Chunk] = true
 			}
@@ -56,18 +56,16 @@ func TestTopIsTheBestByScore(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(x, y Scored) int { return cmp.Compare(y.Score, x.Score) })
-		require.Equal(t, want[:min(n, len(want))], s.Top(n, admit))
+		got, err := s.Top(n, admit)
+		require.NoError(t, err)
+		require.Equal(t, want[:min(n, len(want))], got)
 	}
 }
 
 func TestPlannedRewritesKeepBlocksOrderedAndFull(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	stored, live, used := map[int64][]byte{}, map[int64]bool{}, map[int64]bool{}
-	read := func(first int64) []Posting {
-		postings, err := Unpack(nil, stored[first])
-		require.NoError(t, err)
-		return postings
-	}
+	var blocks []Block
+	live, used := map[int64]bool{}, map[int64]bool{}
 	for round := range int64(300) {
 		var edit Edit
 		// Ids rise, but not strictly; later rounds only remove.
@@ -83,28 +81,20 @@ func TestPlannedRewritesKeepBlocksOrderedAndFull(t *testing.T) {
 				edit.Removed = append(edit.Removed, chunk)
 			}
 		}
-		var blocks []Block
-		for _, first := range slices.Sorted(maps.Keys(stored)) {
-			blocks = append(blocks, Block{first, len(read(first))})
-		}
-		for _, r := range edit.Plan(blocks) {
-			var postings []Posting
-			for _, block := range r.Blocks {
-				postings = append(postings, read(block.First)...)
-				delete(stored, block.First)
-			}
-			for block := range slices.Chunk(r.Apply(postings), BlockSize) {
-				stored[block[0].Chunk] = Pack(block)
-			}
-		}
+		var err error
+		blocks, err = edit.Edited(blocks)
+		require.NoError(t, err)
 		var got []int64
-		for _, first := range slices.Sorted(maps.Keys(stored)) {
-			for _, p := range read(first) {
+		for _, block := range blocks {
+			postings, err := Unpack(nil, block.Packed)
+			require.NoError(t, err)
+			require.Equal(t, Blocks(postings), []Block{block})
+			for _, p := range postings {
 				got = append(got, p.Chunk)
 			}
 		}
 		require.Equal(t, slices.Sorted(maps.Keys(live)), got)
-		require.LessOrEqual(t, len(stored), 2*len(live)/BlockSize+3)
+		require.LessOrEqual(t, len(blocks), 2*len(live)/BlockSize+3)
 	}
 }
 
@@ -126,9 +116,10 @@ func FuzzUnpack(f *testing.F) {
 func BenchmarkTop(b *testing.B) {
 	rng, s := rand.New(rand.NewPCG(4, 4)), NewScorer(Totals{Chunks: 100_000, Length: 12_000_000})
 	for i := range 8 {
-		s.Add(string(rune('a'+i)), randomPostings(rng, 50_000>>i, 3<<i))
+		s.Add(string(rune('a'+i)), Blocks(randomPostings(rng, 50_000>>i, 3<<i)))
 	}
 	for b.Loop() {
-		s.Top(50, nil)
+		_, err := s.Top(50, nil)
+		require.NoError(b, err)
 	}
 }

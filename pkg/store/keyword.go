@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -36,7 +37,7 @@ func (s *Store) scorer(ctx context.Context, collectionID int64, query analyze.Qu
 	var (
 		totals  bm25.Totals
 		removed []int64
-		merged  = make([][]bm25.Posting, len(query.Terms))
+		merged  = make([][]bm25.Block, len(query.Terms))
 		tail    []postingChange
 		phrases = make([][]bm25.Posting, len(query.Phrases))
 	)
@@ -54,16 +55,15 @@ func (s *Store) scorer(ctx context.Context, collectionID int64, query analyze.Qu
 			FROM sheaf.posting_changes WHERE collection_id = $1) parts`), collectionID,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&totals.Chunks, &totals.Length, &removed) })
 	batch.Queue(s.sql(`
-		SELECT t.place - 1, p.count, p.blocks FROM unnest($2::text[]) WITH ORDINALITY t (term, place), LATERAL (
-			SELECT sum(count) AS count, array_agg(block) AS blocks FROM (
-				SELECT count, block FROM sheaf.postings WHERE collection_id = $1 AND term = t.term ORDER BY first_chunk) sorted) p
-		WHERE p.count > 0`), collectionID, query.Terms,
+		SELECT t.place - 1, p.* FROM unnest($2::text[]) WITH ORDINALITY t (term, place), LATERAL (
+			SELECT first_chunk, count, block FROM sheaf.postings WHERE collection_id = $1 AND term = t.term OFFSET 0) p`),
+		collectionID, query.Terms,
 	).Query(func(rows pgx.Rows) error {
-		var term, count int
-		var blocks [][]byte
-		_, err := pgx.ForEachRow(rows, []any{&term, &count, &blocks}, func() (err error) {
-			merged[term], err = unpack(make([]bm25.Posting, 0, count+count/64), blocks)
-			return err
+		var term int
+		var block bm25.Block
+		_, err := pgx.ForEachRow(rows, []any{&term, &block.First, &block.Count, &block.Packed}, func() error {
+			merged[term] = append(merged[term], block)
+			return nil
 		})
 		return err
 	})
@@ -88,22 +88,20 @@ func (s *Store) scorer(ctx context.Context, collectionID int64, query analyze.Qu
 	edits := editsByTerm(tail)
 	scorer := bm25.NewScorer(totals)
 	for i, term := range query.Terms {
-		scorer.Add(term, bm25.Edit{Added: edits[term].Added, Removed: removed}.Apply(merged[i]))
+		slices.SortFunc(merged[i], byFirstChunk)
+		blocks, err := bm25.Edit{Added: edits[term].Added, Removed: removed}.Edited(merged[i])
+		if err != nil {
+			return nil, err
+		}
+		scorer.Add(term, blocks)
 	}
 	for i, phrase := range query.Phrases {
-		scorer.Add(strings.Join(phrase, " "), phrases[i])
+		scorer.Add(strings.Join(phrase, " "), bm25.Blocks(phrases[i]))
 	}
 	return scorer, nil
 }
 
-func unpack(list []bm25.Posting, blocks [][]byte) (_ []bm25.Posting, err error) {
-	for _, block := range blocks {
-		if list, err = bm25.Unpack(list, block); err != nil {
-			return nil, err
-		}
-	}
-	return list, nil
-}
+func byFirstChunk(a, b bm25.Block) int { return cmp.Compare(a.First, b.First) }
 
 // postingChange is a chunk that was added or removed. One that was added and is gone again has no terms.
 type postingChange struct {
@@ -145,7 +143,10 @@ const (
 func (s *Store) bestInScope(ctx context.Context, scope Scope, scorer *bm25.Scorer, k int) ([]Hit, error) {
 	var admit func(int64) bool
 	for depth := k + spareHits; ; {
-		top := scorer.Top(depth, admit)
+		top, err := scorer.Top(depth, admit)
+		if err != nil {
+			return nil, err
+		}
 		hits, err := s.keepInScope(ctx, scope, top, k)
 		if err != nil || len(top) < depth {
 			return hits, err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -141,7 +140,7 @@ func (s *Store) planRewrites(ctx context.Context, tx pgx.Tx, collectionID int64,
 	})
 	var rewrites []termRewrite
 	for i, term := range terms {
-		slices.SortFunc(blocks[i], func(a, b bm25.Block) int { return cmp.Compare(a.First, b.First) })
+		slices.SortFunc(blocks[i], byFirstChunk)
 		for _, rewrite := range edits[term].Plan(blocks[i]) {
 			rewrites = append(rewrites, termRewrite{term, rewrite})
 		}
@@ -179,20 +178,20 @@ func (s *Store) rewriteBlocks(ctx context.Context, tx pgx.Tx, collectionID int64
 	if len(stored) != len(old.terms) {
 		return nil, bm25.ErrDamaged
 	}
-	var (
-		counts   []int32
-		blocks   [][]byte
-		postings []bm25.Posting
-	)
+	var counts []int32
+	var blocks [][]byte
 	for _, r := range rewrites {
-		if postings, err = unpack(postings[:0], stored[:len(r.Blocks)]); err != nil {
+		for i := range r.Blocks {
+			r.Blocks[i].Packed, stored = stored[0], stored[1:]
+		}
+		result, err := r.Result()
+		if err != nil {
 			return nil, err
 		}
-		stored = stored[len(r.Blocks):]
 		from := len(written.firsts)
-		for block := range slices.Chunk(r.Apply(postings), bm25.BlockSize) {
-			written.add(r.term, block[0].Chunk)
-			counts, blocks = append(counts, int32(len(block))), append(blocks, bm25.Pack(block))
+		for _, block := range result {
+			written.add(r.term, block.First)
+			counts, blocks = append(counts, int32(block.Count)), append(blocks, block.Packed)
 		}
 		for _, block := range r.Blocks {
 			if _, kept := slices.BinarySearch(written.firsts[from:], block.First); !kept {

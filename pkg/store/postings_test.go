@@ -131,7 +131,9 @@ func TestKeywordIsExactWhileWritersAndMergersRace(t *testing.T) {
 	// A term that every chunk holds has this IDF only if blocks, changes and totals are of one moment.
 	search := func() {
 		scorer := f.keyword(f.filtered(""), everywhere, 0)
-		chunks := float64(len(scorer.Top(math.MaxInt, nil)))
+		all, err := scorer.Top(math.MaxInt, nil)
+		assert.NoError(t, err)
+		chunks := float64(len(all))
 		assert.InDelta(t, math.Log(1+0.5/(chunks+0.5)), scorer.IDF(everywhere), 1e-12)
 	}
 	others.Go(func() {
