@@ -56,7 +56,8 @@ func (d denseSearch) approximate(ctx context.Context) ([]Hit, error) {
 	space := d.scope.Collection.Space
 	batch := newBatch()
 	batch.Queue(`
-		SELECT set_config('enable_sort', 'off', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
+		SELECT set_config('enable_sort', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true),
+			set_config('hnsw.iterative_scan', 'relaxed_order', true),
 			set_config('hnsw.ef_search', $1, true)`, strconv.Itoa(min(max(2*d.k, minBreadth), maxBreadth)))
 	limit := d.k
 	if d.scope.Filter != nil {
