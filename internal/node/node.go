@@ -184,8 +184,10 @@ func (n *Node) connect(ctx context.Context, open opener) (err error) {
 			return err
 		}
 	}
+	config := n.Bus(n.logger)
+	config.Local = n.stack.LocalNATS()
 	err = n.await(ctx, "NATS", func() (err error) {
-		n.bus, err = bus.Connect(ctx, n.Bus(n.logger))
+		n.bus, err = bus.Connect(ctx, config)
 		return err
 	})
 	if err != nil {

@@ -52,7 +52,7 @@ func (b *Bus) hearAbandons() error {
 	if c.gone != nil {
 		return nil
 	}
-	c.gone, c.working = map[caller]bool{}, map[*context.CancelCauseFunc]caller{}
+	c.gone = map[caller]bool{}
 	_, err := b.conn.Subscribe(b.subject(cancelToken, "*"), func(msg *nats.Msg) {
 		c.lose(caller{lastToken(msg.Subject), msg.Header.Get(headerCancel)})
 	})

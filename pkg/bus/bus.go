@@ -32,6 +32,9 @@ type Config struct {
 	Domain      string // JetStream domain
 	Credentials string // path of a .creds file
 
+	// Local is the server at URL, if it runs in this process. It is then reached without a socket.
+	Local nats.InProcessConnProvider
+
 	TLSCA, TLSCert, TLSKey string // paths of PEM files
 
 	Replicas     int           // of every stream; 1
@@ -110,6 +113,7 @@ func Connect(ctx context.Context, cfg Config) (*Bus, error) {
 		return nil, err
 	}
 	b := &Bus{cfg: cfg, log: cfg.Logger, suspect: make(chan struct{}, 1), floor: semaphore.NewWeighted(wholeFloor)}
+	b.callers.working = map[*context.CancelCauseFunc]caller{}
 	b.longestWait = interactiveAge - 10*time.Second
 	b.interactive = gauge{bus: b, stream: string(Interactive), limit: cfg.MaxInteractive}
 	b.queued = gauge{bus: b, stream: string(Queued), limit: cfg.MaxQueued}
@@ -142,6 +146,7 @@ func unreachable(err error) bool {
 func (b *Bus) connectOptions() []nats.Option {
 	options := []nats.Option{
 		nats.Name("sheaf"),
+		nats.InProcessServer(b.cfg.Local),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond),

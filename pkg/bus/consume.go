@@ -80,7 +80,7 @@ func (w *worker) consume(ctx context.Context, lines ...*line) error {
 	if w.Handle == nil || w.Ledger == nil {
 		return errors.New("a consumer needs a handler and a ledger")
 	}
-	w.Handle, w.logRetry.Interval = metered(w.Handle), time.Second
+	w.logRetry.Interval = time.Second
 	return w.bus.route(ctx, w.Slots, w.Ready, w.handle, lines...)
 }
 

@@ -9,18 +9,16 @@ import (
 
 var errPanicked = errors.New("the handler panicked")
 
-// metered reports each message as a job in its sender's trace.
-func metered(handle Handler) Handler {
-	return func(ctx context.Context, m *Message) error {
-		job := meter.Job{Lane: string(m.Lane), Collection: m.Collection, Stored: m.Stamp.Time}
-		return asJob(meter.Continue(ctx, m.Header), job, func(ctx context.Context) error {
-			err := handle(ctx, m)
-			if err == nil {
-				meter.Add(ctx, meter.Items, 1)
-			}
-			return err
-		})
-	}
+// Metered reports the work on a message as a job in its sender's trace. A [Consumer]'s is reported without it.
+func Metered(ctx context.Context, m *Message, work func(context.Context) error) error {
+	job := meter.Job{Lane: string(m.Lane), Collection: m.Collection, Stored: m.Stamp.Time}
+	return asJob(meter.Continue(ctx, m.Header), job, func(ctx context.Context) error {
+		err := work(ctx)
+		if err == nil {
+			meter.Add(ctx, meter.Items, 1)
+		}
+		return err
+	})
 }
 
 // meteredChore reports a run as a job. The chore counts its own items.

@@ -52,6 +52,12 @@ func (w *worker) handle(ctx context.Context, d *delivery) error {
 	return err
 }
 
+func (w *worker) work(ctx context.Context, m *Message) error {
+	return w.bus.safely(func() error {
+		return Metered(ctx, m, func(ctx context.Context) error { return w.Handle(ctx, m) })
+	})
+}
+
 func (b *Bus) retryDelay(failures int) time.Duration {
 	return backoff(failures, firstRetry, b.cfg.AckWait/2)
 }
@@ -63,7 +69,7 @@ func (w *worker) handleInteractive(ctx context.Context, d *delivery, m *Message)
 	case d.meta.NumDelivered > 1 && time.Since(d.meta.Timestamp) > 2*w.bus.cfg.AckWait:
 		err = errOutlived // it may outlive one worker, not two
 	default:
-		err = w.bus.safely(func() error { return w.Handle(ctx, m) })
+		err = w.work(ctx, m)
 	}
 	if err == nil || errors.Is(err, errDone) {
 		return nil
@@ -87,7 +93,7 @@ func (w *worker) handleQueued(ctx context.Context, d *delivery, m *Message) erro
 		return w.giveUpCrasher(ctx, d, m, key, attempt)
 	}
 	if err = w.load(ctx, d, m); err == nil {
-		err = w.bus.safely(func() error { return w.Handle(ctx, m) })
+		err = w.work(ctx, m)
 	}
 	leave()
 	if errors.Is(err, errDone) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	gojson "github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 
 	"github.com/sheaf/sheaf/pkg/api"
@@ -127,7 +128,7 @@ func (c *Client) request(ctx context.Context, subject string, timeout time.Durat
 }
 
 func decode(reply []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(reply))
+	decoder := gojson.NewDecoder(bytes.NewReader(reply))
 	decoder.UseNumber() // so that metadata keeps its digits
 	if err := decoder.Decode(into); err != nil {
 		return fmt.Errorf("read the reply: %w", err)

@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sheaf/sheaf/pkg/headroom"
 )
 
 var errClosed = errors.New("the model library is closed")
@@ -33,6 +37,21 @@ type call struct {
 
 // each runs task for 0 to n-1 and returns the first error. Once ctx ends, it returns and no further task starts.
 func (p *pool) each(ctx context.Context, n int, task func(i int) error) error {
+	if priorityOf(ctx) != Bulk {
+		return p.run(ctx, n, task)
+	}
+	// Bulk tasks wait for their share of the cores outside, where they hold no thread.
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(p.threads)
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error {
+			return headroom.Share(running, func() error { return p.run(running, 1, func(int) error { return task(i) }) })
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func (p *pool) run(ctx context.Context, n int, task func(i int) error) error {
 	if n == 0 {
 		return nil
 	}
@@ -54,7 +73,7 @@ func (p *pool) submit(c *call) error {
 	if p.closed {
 		return errClosed
 	}
-	priority, _ := c.ctx.Value(priorityKey{}).(Priority)
+	priority := priorityOf(c.ctx)
 	p.waiting[priority] = append(p.waiting[priority], c)
 	for range min(c.tasks, p.threads-p.busy) {
 		p.busy++

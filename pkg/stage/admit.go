@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	gojson "github.com/goccy/go-json"
+
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/fault"
@@ -80,7 +82,7 @@ func (r Runner) open(ctx context.Context, m *bus.Message) (*Envelope, error) {
 		return r.admit(ctx, m)
 	}
 	e := new(Envelope)
-	err := json.Unmarshal(m.Body, e)
+	err := gojson.Unmarshal(m.Body, e)
 	if e.Format > Format {
 		return nil, bus.ErrNewerFormat
 	}

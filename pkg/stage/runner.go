@@ -3,14 +3,16 @@ package stage
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
 	"time"
 
+	gojson "github.com/goccy/go-json" // several times faster than the standard library on passages
+
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
+	"github.com/sheaf/sheaf/pkg/headroom"
 	"github.com/sheaf/sheaf/pkg/model"
 )
 
@@ -45,7 +47,8 @@ func (r Runner) Consume(ctx context.Context, name Name, slots int, ready func(),
 
 // Admit lets requests on sheaf.query.<collection> into the interactive lane, until ctx ends.
 // This is the only place where new questions are refused for load. It also rescues those that no stage takes.
-func (r Runner) Admit(ctx context.Context, ready func()) error {
+// Where a question's plan is instant it is made here, which spares a trip through the lane.
+func (r Runner) Admit(ctx context.Context, ready func(), plan Work, instant func(*Envelope) bool) error {
 	go r.Bus.Watch(ctx, grace, r.rescue)
 	const slots = 16
 	return r.Bus.Serve(ctx, "query.*", slots, ready, func(ctx context.Context, m *bus.Message) {
@@ -56,7 +59,11 @@ func (r Runner) Admit(ctx context.Context, ready func()) error {
 		if err == nil {
 			err = r.Bus.Admit(ctx)
 		}
-		if err == nil {
+		switch {
+		case err != nil:
+		case instant(e):
+			err = bus.Metered(ctx, m, func(ctx context.Context) error { return r.conclude(ctx, Planner, e, r.run(ctx, Planner, plan, e)) })
+		default:
 			err = r.forward(ctx, Planner, e)
 		}
 		if err == nil {
@@ -107,6 +114,7 @@ func (r Runner) run(ctx context.Context, name Name, work Work, e *Envelope) erro
 		}
 		ctx = model.WithPriority(ctx, model.Queued)
 	} else {
+		headroom.Claim()
 		wanted, release := r.Bus.WhileWanted(ctx, e.Scope.Collection, e.Reply)
 		defer release()
 		var cancel context.CancelFunc
@@ -128,7 +136,7 @@ func (r Runner) run(ctx context.Context, name Name, work Work, e *Envelope) erro
 }
 
 func (r Runner) forward(ctx context.Context, to Name, e *Envelope) error {
-	body, err := json.Marshal(e)
+	body, err := gojson.Marshal(e)
 	if err != nil {
 		return err
 	}
@@ -141,7 +149,7 @@ func (r Runner) forward(ctx context.Context, to Name, e *Envelope) error {
 // finish sends the caller the answer, or the failure if there is one.
 func (r Runner) finish(ctx context.Context, e *Envelope, failure error) (err error) {
 	defer func() { e.count(ctx, failure, err) }()
-	body, err := json.Marshal(e.answer(failure))
+	body, err := gojson.Marshal(e.answer(failure))
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/fault"
+	"github.com/sheaf/sheaf/pkg/headroom"
 	"github.com/sheaf/sheaf/pkg/model"
 	"github.com/sheaf/sheaf/pkg/store"
 )
@@ -78,7 +79,7 @@ func (s *Service) handle(ctx context.Context, m *bus.Message) error {
 	}
 	collection := &store.Collection{Name: m.Collection} // the rest is read when it is first needed
 	if m.Verb == bus.VerbDelete {
-		err = s.delete(ctx, collection, order(*collection, m, sent))
+		err = headroom.Share(ctx, func() error { return s.delete(ctx, collection, order(*collection, m, sent)) })
 	} else {
 		err = s.putAll(ctx, collection, m, sent)
 	}
@@ -100,7 +101,7 @@ func (s *Service) putAll(ctx context.Context, c *store.Collection, m *bus.Messag
 	for record, err := range entries(sent) {
 		if err == nil {
 			isDocument = isDocument || record.ID == sent.ID
-			err = s.put(ctx, c, order(*c, m, record), record)
+			err = headroom.Share(ctx, func() error { return s.put(ctx, c, order(*c, m, record), record) })
 			if !fault.IsPermanent(err) && err != nil {
 				return err
 			}

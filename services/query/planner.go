@@ -20,9 +20,13 @@ import (
 // runPlanner admits interactive questions, and plans those of both lanes.
 func (s *Service) runPlanner(ctx context.Context, slots int) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.Runner.Admit(ctx, s.Ready) })
+	group.Go(func() error { return s.Runner.Admit(ctx, s.Ready, s.plan, s.needsNoLLM) })
 	group.Go(func() error { return s.Runner.Consume(ctx, stage.Planner, slots, nil, s.plan) })
 	return group.Wait()
+}
+
+func (s *Service) needsNoLLM(e *stage.Envelope) bool {
+	return s.LLM == nil || len(e.History) == 0 && len(e.Options.NeedLLM()) == 0
 }
 
 // plan decides what fusion searches for: at first, and again when a question comes back with its evidence.

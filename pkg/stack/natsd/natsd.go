@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 
@@ -77,6 +78,9 @@ func start(config Config) (*Server, error) {
 		return s, nil
 	}
 }
+
+// InProcessConn connects without a socket. The credentials still apply.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.server.InProcessConn() }
 
 // Close disconnects all clients and stops the server.
 func (s *Server) Close() {
