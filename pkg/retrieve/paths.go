@@ -57,7 +57,7 @@ func (j judge) weighHits() []Path {
 		f := &p.Features
 		f[rank.Fused] = hit.Fused / max(j.hits[0].Fused, 1e-9)
 		f[rank.Keyword] = j.keywordShare(hit.ChunkID, j.keyword.Terms())
-		f[rank.Similarity] = j.similarity(hit.Dense)
+		f[rank.Similarity] = j.similarity(rankIn(j.expected, hit.ChunkID))
 		f[rank.Named] = j.named(hit.Passage)
 		f[rank.Titled], f[rank.Unasked] = j.question.Titled(hit.Title)
 		p.score = rank.Weights.Score(f)

@@ -43,6 +43,7 @@ type Search struct {
 	analyzer   *analyze.Analyzer
 	keyword    store.KeywordResult
 	dense      []store.Hit
+	expected   []store.Hit // dense, with a guess for each keyword hit that has no vector yet
 	vector     []float32
 	denseTrust float64
 }
@@ -120,6 +121,7 @@ func (s *Search) hits(ctx context.Context, n int) (candidates []stage.Candidate,
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	s.expected = withUnembedded(s.dense, s.keyword.Hits)
 	fused := s.fuse()
 	for _, hit := range fused[:min(n, len(fused))] {
 		candidates = append(candidates, stage.Candidate{Passage: store.Passage{ChunkID: hit.Key}, Score: hit.Score, Fused: hit.Score})
@@ -164,6 +166,20 @@ func (s *Search) embed(ctx context.Context) error {
 	return nil
 }
 
+// withUnembedded gives a chunk that has no vector yet the same place in the dense ranking as in the keyword one.
+// Otherwise, during a load, whatever was embedded first would outrank it.
+func withUnembedded(dense, keyword []store.Hit) []store.Hit {
+	hits := slices.Clone(dense)
+	for place, hit := range keyword {
+		// Its vector may have come between the two searches.
+		if hit.Unembedded && len(dense) > 0 && rankIn(dense, hit.ChunkID) == nil {
+			hit.Score = hits[min(place, len(hits)-1)].Score
+			hits = slices.Insert(hits, min(place, len(hits)), hit)
+		}
+	}
+	return hits
+}
+
 // fuse merges the searches. One alone keeps its own scores, which say more than ranks do.
 func (s *Search) fuse() []fuse.Scored[int64] {
 	if !api.On(s.Options.Keyword) || !api.On(s.Options.Dense) {
@@ -175,7 +191,7 @@ func (s *Search) fuse() []fuse.Scored[int64] {
 	}
 	// The weights sum to 2, so that an alpha of one half is plain RRF.
 	alpha := *s.Options.Alpha
-	keyword, dense := ranking(s.keyword.Hits, 2*(1-alpha)), ranking(s.dense, 2*alpha*s.denseTrust)
+	keyword, dense := ranking(s.keyword.Hits, 2*(1-alpha)), ranking(s.expected, 2*alpha*s.denseTrust)
 	if s.Options.Fusion == api.MinMax {
 		keyword.Weight, dense.Weight = keyword.Weight/2, dense.Weight/2
 		return fuse.MinMax(keyword, dense)

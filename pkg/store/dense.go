@@ -88,7 +88,7 @@ func (d denseSearch) run(ctx context.Context, batch *pgx.Batch, limit int, dista
 	// This is the budget both of the sort and of an iterative scan.
 	batch.Queue(`SELECT set_config('work_mem', '32MB', true)`)
 	collect(batch, &placed, pgx.RowToStructByPos[placedHit], d.store.sql(`
-		SELECT c.id, d.id, 1 - least(v.distance, 2), d.external_id, c.ordinal
+		SELECT c.id, d.id, 1 - least(v.distance, 2), false, d.external_id, c.ordinal
 		FROM (`+distances+` ORDER BY distance OFFSET 0) v`+withChunkAndDocument+` WHERE `+visible+` LIMIT $2`), args...)
 	err := d.store.pool.SendBatch(ctx, batch).Close()
 	return bestHits(placed, d.k), err

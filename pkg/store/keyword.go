@@ -179,12 +179,14 @@ func (s *Store) keepInScope(ctx context.Context, scope Scope, scored []bm25.Scor
 	for i, chunk := range scored {
 		ids[i] = chunk.Chunk
 	}
-	visible, args := scope.predicate(ids)
+	visible, args := scope.predicate(ids, scope.Collection.Space.ID)
 	placed, err := read(ctx, s, func(row pgx.CollectableRow) (h placedHit, err error) {
 		var i int
-		err = row.Scan(&i, &h.DocumentID, &h.ExternalID, &h.Ordinal)
+		err = row.Scan(&i, &h.DocumentID, &h.ExternalID, &h.Ordinal, &h.Unembedded)
 		h.ChunkID, h.Score = scored[i].Chunk, scored[i].Score
 		return h, err
-	}, `SELECT v.place - 1, d.id, d.external_id, c.ordinal FROM `+givenChunks+` WHERE `+visible, args...)
+	}, `SELECT v.place - 1, d.id, d.external_id, c.ordinal,
+			(SELECT true FROM sheaf.owed_vectors WHERE space_id = $2 AND chunk_id = c.id) IS NOT NULL
+		FROM `+givenChunks+` WHERE `+visible, args...)
 	return bestHits(placed, k), err
 }

@@ -73,6 +73,7 @@ type Hit struct {
 	ChunkID    int64
 	DocumentID int64
 	Score      float64
+	Unembedded bool // its vector is still owed, so the dense search cannot find it
 }
 
 // placedHit is a hit with what breaks its ties, whatever the order of ingest was.
