@@ -10,7 +10,7 @@ import (
 )
 
 // GraphVersion changes whenever [Build] would write something else, so that cached graphs are built again.
-const GraphVersion = 2
+const GraphVersion = 3
 
 type values = []onnx.Value
 
@@ -67,7 +67,11 @@ func (b *builder) layer(prefix string, all state, firstOnly bool) state {
 		b.linear(prefix+n.value, all, b.Width),
 	}, onnx.Int("num_heads", b.Heads))
 	x = b.norm(prefix+n.attentionNorm, b.linear(prefix+n.attended, plain(attended), b.Width), x.value, "")
-	up := b.Op(onnx.Microsoft+"Gelu", values{b.linear(prefix+n.up, x, b.Intermediate)})
+	gelu := "Gelu"
+	if b.quantise {
+		gelu = "FastGelu" // by tanh, whose error is far below that of int8
+	}
+	up := b.Op(onnx.Microsoft+gelu, values{b.linear(prefix+n.up, x, b.Intermediate)})
 	return b.norm(prefix+n.outputNorm, b.down(prefix+n.down, up), x.value, b.bias(prefix+n.down, b.Width))
 }
 
