@@ -11,7 +11,7 @@ import (
 const BlockSize = 400
 
 // ErrDamaged is returned for bytes that [Pack] did not write.
-var ErrDamaged = errors.New("a block of postings is damaged")
+var ErrDamaged = errors.New("a block of postings is damaged; `sheaf collections repair NAME` rebuilds it")
 
 // Pack encodes postings, which are in the order of their chunks, as varints: the gap from the last chunk, the count and the length.
 func Pack(postings []Posting) []byte {
