@@ -48,7 +48,7 @@ func (e environment) install(ctx context.Context, prefix string, progress io.Wri
 		return err
 	}
 	lock, err := filelock.Wait(ctx, prefix+".lock", func() {
-		fmt.Fprintf(progress, "Waiting for another process to install %s\n", e.title)
+		fmt.Fprintf(progress, "Waiting for %s to be installed\n", e.title)
 	})
 	if err != nil {
 		return err
