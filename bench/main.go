@@ -30,12 +30,13 @@ type row struct {
 
 var rows = []row{
 	{"ingest", 1500, (*bench).ingest},
+	{"peak", 200, (*bench).peak},
 	{"edit", 10, (*bench).edit},
 	{"balanced", 100, (*bench).balanced},
 	{"fast", 200, (*bench).fast},
 	{"bus", 50, (*bench).bus},
 	{"workers", 20, (*bench).workers},
-	{"busy", 6000, (*bench).busy},
+	{"busy", 3000, (*bench).busy},
 	{"bm25", 100_000, (*bench).bm25},
 	{"fresh", 50_000, (*bench).fresh},
 	{"memory", 18_000, (*bench).memory},

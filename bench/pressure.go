@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/api"
-	"github.com/sheaf/sheaf/pkg/eval"
 )
 
 // thinking is the pause of an interactive user.
@@ -20,7 +18,7 @@ const thinking = 50 * time.Millisecond
 func (b *bench) workers(ctx context.Context, size int) error {
 	rest := []string{"worker", "ingest", "grouper", "planner", "fusion", "packer", "maintainer"}
 	err := b.withCorpus(ctx, rest, func(s *sheaf) error {
-		return s.double(ctx, "rerank", "questions a second", func() (float64, error) {
+		return s.double(ctx, "rerank", "questions a second", func() error { return nil }, func() (float64, error) {
 			questions, err := take(&b.judged, size)
 			if err := cmp.Or(err, b.warm(ctx, s.searcher("balanced"))); err != nil {
 				return 0, err
@@ -35,28 +33,49 @@ func (b *bench) workers(ctx context.Context, size int) error {
 		if err := s.start(ctx, rest...); err != nil {
 			return err
 		}
-		return s.double(ctx, "embedder", "passages a second", func() (float64, error) {
-			took, err := s.feed(ctx, collection, b.invent(15*size, 7), api.Indexed)
-			return float64(15*size) / took, err
-		})
+		return s.double(ctx, "embedder", "passages a second", func() error {
+			_, err := s.feed(ctx, collection, b.invent(30*size, 7), api.Searchable)
+			return cmp.Or(err, until(ctx, func() (bool, error) {
+				owed, err := s.store.Backlog(ctx)
+				return owed.Groupings+owed.Postings == 0, err
+			}))
+		}, func() (float64, error) { return s.drainRate(ctx) })
 	})
 }
 
-// double measures a rate with one worker of a role and with two, by turns.
-func (s *sheaf) double(ctx context.Context, role, unit string, measure func() (float64, error)) error {
+// drainRate is how many owed vectors a second are stored, from now until none is left.
+func (s *sheaf) drainRate(ctx context.Context) (float64, error) {
+	first, err := s.store.Backlog(ctx)
+	if err != nil {
+		return 0, err
+	}
+	took, err := timed(func() error {
+		return until(ctx, func() (bool, error) {
+			owed, err := s.store.Backlog(ctx)
+			return owed.Vectors == 0, err
+		})
+	})
+	return float64(first.Vectors) / took, err
+}
+
+// double measures a rate with one worker of a role and with two, by turns. Prepare runs before each, with none.
+func (s *sheaf) double(ctx context.Context, role, unit string, prepare func() error, measure func() (float64, error)) error {
 	var rates [2][]float64
-	for range rounds {
-		for n := range rates {
-			if err := s.start(ctx, "worker", role, "--threads", "1"); err != nil {
-				return err
-			}
-			rate, err := measure()
-			if err != nil {
-				return err
-			}
-			rates[n] = append(rates[n], rate)
+	for turn := range 2 * rounds {
+		workers := 1 + turn%2
+		err := prepare()
+		for range workers {
+			err = cmp.Or(err, s.start(ctx, "worker", role, "--threads", "1"))
 		}
-		for range rates {
+		if err != nil {
+			return err
+		}
+		rate, err := measure()
+		if err != nil {
+			return err
+		}
+		rates[workers-1] = append(rates[workers-1], rate)
+		for range workers {
 			s.stopLast()
 		}
 	}
@@ -65,15 +84,16 @@ func (s *sheaf) double(ctx context.Context, role, unit string, measure func() (f
 	return nil
 }
 
-// busy asks questions on an idle Sheaf, and then while another collection gets a bulk load.
+// busy asks questions on an idle Sheaf, and then for as long as another collection gets a bulk load.
+// It also times such a load with no questions, to show what they cost it.
 func (b *bench) busy(ctx context.Context, size int) error {
 	presets := []string{"balanced", "fast"}
 	return b.withCorpus(ctx, up, func(s *sheaf) error {
-		converse := func(over func() bool) ([]lap, error) {
+		converse := func(over func(asked int) bool) ([]lap, error) {
 			laps := make([]lap, len(presets))
-			for n := 0; n < 2+size/60 && !over(); n++ {
+			for n := 0; n < len(presets) || !over(n); n++ {
 				i := n % len(presets)
-				q, err := take([]*[]eval.Question{&b.judged, &b.titles}[i], 1)
+				q, err := take(&b.titles, 1)
 				if err != nil {
 					return nil, err
 				}
@@ -83,28 +103,31 @@ func (b *bench) busy(ctx context.Context, size int) error {
 			}
 			return laps, nil
 		}
-		if err := b.warm(ctx, s.searcher("balanced")); err != nil {
+		load := func(name, while string) error {
+			took, err := s.feed(ctx, name, b.invent(size, 4), api.Indexed)
+			b.record("documents a second", "Sheaf, "+while, []float64{float64(size) / took})
 			return err
 		}
-		idle, err := converse(func() bool { return false })
+		drop := func(name string) error {
+			c, err := s.store.Collection(ctx, name)
+			return cmp.Or(err, s.store.DropCollection(ctx, c), s.settle(ctx))
+		}
+		if err := cmp.Or(load("alone", "with no questions"), drop("alone"), b.warm(ctx, s.searcher("balanced"))); err != nil {
+			return err
+		}
+		idle, err := converse(func(asked int) bool { return asked >= size/10 })
 		if err != nil {
 			return err
 		}
 		loaded := make(chan error, 1)
-		go func() {
-			_, err := s.feed(ctx, "bulk", b.invent(size, 4), api.Indexed)
-			loaded <- err
-		}()
-		busy, err := converse(func() bool { return len(loaded) > 0 })
-		if err := cmp.Or(err, <-loaded, s.settle(ctx)); err != nil {
+		go func() { loaded <- load("bulk", "beside questions") }()
+		busy, err := converse(func(int) bool { return len(loaded) > 0 })
+		if err := cmp.Or(err, <-loaded, drop("bulk")); err != nil {
 			return err
 		}
 		for i, preset := range presets {
-			if len(busy[i].ms) == 0 {
-				return errors.New("the load was over before the questions began")
-			}
-			calm := b.record(preset+", ms", "Sheaf, idle", idle[i].ms, idle[i].ndcg...)
-			under := b.record(preset+", ms", "Sheaf, during a bulk load", busy[i].ms, busy[i].ndcg...)
+			calm := b.record(preset+", ms", "Sheaf, idle", idle[i].ms)
+			under := b.record(preset+", ms", "Sheaf, during a bulk load", busy[i].ms)
 			b.atMost(preset+" p95 during a bulk load over idle", under.P95/calm.P95, 2)
 		}
 		return nil

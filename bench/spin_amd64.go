@@ -1,0 +1,4 @@
+package main
+
+func spinInt8(turns int)
+func spinFloat(turns int)
