@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 const passwordFile = "sheaf.password"
@@ -24,7 +26,7 @@ func (s *Server) settings() []string {
 	settings := []string{
 		"--unix_socket_directories=", // a socket's path would limit the length of the home's
 		"--max_connections=200",
-		"--shared_buffers=512MB",
+		fmt.Sprintf("--shared_buffers=%dMB", bufferMiB()),
 		"--maintenance_work_mem=512MB", // an HNSW build is far faster while its graph fits
 		"--work_mem=16MB",
 		"--dynamic_shared_memory_type=mmap", // a container's /dev/shm is too small for parallel builds
@@ -42,6 +44,15 @@ func (s *Server) settings() []string {
 		settings = append(settings, "--fsync=off", "--full_page_writes=off", "--shared_buffers=128MB")
 	}
 	return settings
+}
+
+// bufferMiB is a quarter of the memory, within bounds. Postgres touches no more of it than its data needs.
+func bufferMiB() uint64 {
+	machine, _ := memlimit.FromSystem() // unknown, it gives the lower bound
+	if container, err := memlimit.FromCgroup(); err == nil {
+		machine = min(machine, container)
+	}
+	return min(max(machine>>20/4, 512), 4096)
 }
 
 // createCluster builds the cluster beside data and renames it, so data is whole or absent.
