@@ -150,14 +150,19 @@ func (y *synthesis) pay(ctx context.Context, s *sheaf, space store.Space) error 
 // measure returns the median ms of a fast search, and of indexing a short linked document through the whole pipeline.
 func (y *synthesis) measure(ctx context.Context, s *sheaf, at string) (latency, cost float64, err error) {
 	questions, err := take(&s.titles, min(200, 3+y.documents/10))
-	if err := cmp.Or(err, s.warm(ctx, s.searcher("fast"))); err != nil {
+	others, lacking := take(&s.titles, 5*len(questions))
+	if err := cmp.Or(err, lacking); err != nil {
+		return 0, 0, err
+	}
+	// A server that has been up for a while has its indexes in its buffers.
+	if _, err := throughput(ctx, others, s.searcher("fast")); err != nil {
 		return 0, 0, err
 	}
 	figures, err := s.latencies(ctx, "fast, ms, "+at, questions, s.searcher("fast"))
 	if err != nil {
 		return 0, 0, err
 	}
-	sample, recall := questions[:min(len(questions), 40)], 0.0
+	sample, recall := questions[:min(len(questions), 100)], 0.0
 	for _, q := range sample {
 		found, err := y.recall(ctx, s, q.Text)
 		if err != nil {

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/pgvector/pgvector-go"
@@ -12,8 +11,10 @@ import (
 const (
 	// narrowScope is the most chunks that a filter may admit and still be scanned whole.
 	narrowScope = 2000
-	// The bounds of hnsw.ef_search: enough for a recall of about 0.99, and pgvector's limit.
+	// The bounds of hnsw.ef_search: enough for a recall of about 0.99 in a small collection, and pgvector's limit.
 	minBreadth, maxBreadth = 100, 1000
+	// breadthByRoot, times the square root of its chunks, keeps the recall of a large one above 0.95.
+	breadthByRoot = 0.4
 )
 
 // SearchDense returns the k chunks in scope whose vectors are most similar, by cosine, to one from the
@@ -55,10 +56,12 @@ type denseSearch struct {
 func (d denseSearch) approximate(ctx context.Context) ([]Hit, error) {
 	space := d.scope.Collection.Space
 	batch := newBatch()
-	batch.Queue(`
-		SELECT set_config('enable_sort', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true),
-			set_config('hnsw.iterative_scan', 'relaxed_order', true),
-			set_config('hnsw.ef_search', $1, true)`, strconv.Itoa(min(max(2*d.k, minBreadth), maxBreadth)))
+	batch.Queue(planOnce)
+	batch.Queue(d.store.sql(`
+		SELECT set_config('enable_sort', 'off', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
+			set_config('hnsw.ef_search', least(greatest($1, (
+				SELECT $2 * sqrt(chunks) FROM sheaf.posting_totals WHERE collection_id = $3)), $4)::integer::text, true)`),
+		max(2*d.k, minBreadth), breadthByRoot, d.scope.Collection.ID, maxBreadth)
 	limit := d.k
 	if d.scope.Filter != nil {
 		limit *= 2 // past its first round the scan is only roughly in order

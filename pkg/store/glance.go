@@ -27,7 +27,7 @@ func (s *Store) Glances(ctx context.Context, scope Scope, documentIDs []int64, c
 		question = new(pgvector.NewHalfVector(vector))
 	}
 	visible, args := scope.predicate(documentIDs, chunks, MaxInbound, question, scope.Collection.Space.ID)
-	return read(ctx, s, pgx.RowToStructByPos[Glance], `
+	return lookUp(ctx, s, pgx.RowToStructByPos[Glance], `
 		SELECT c.id, d.id, c.ordinal, d.title, inbound.count,
 			(SELECT 1 - least(embedding <=> $4, 2) FROM (SELECT * FROM sheaf.vectors WHERE chunk_id = c.id OFFSET 0) v
 			 WHERE space_id = $5 AND $4::halfvec IS NOT NULL)
@@ -41,7 +41,7 @@ func (s *Store) Glances(ctx context.Context, scope Scope, documentIDs []int64, c
 // Openings returns the first few chunks of each document in scope.
 func (s *Store) Openings(ctx context.Context, scope Scope, documentIDs []int64, chunks int) ([]Passage, error) {
 	visible, args := scope.predicate(documentIDs, chunks)
-	return read(ctx, s, pgx.RowToStructByPos[Passage], `
+	return lookUp(ctx, s, pgx.RowToStructByPos[Passage], `
 		SELECT `+passageColumns+` FROM unnest($1::bigint[]) given (id),
 			LATERAL (SELECT * FROM sheaf.documents WHERE id = given.id OFFSET 0) d,
 			LATERAL (SELECT * FROM sheaf.chunks WHERE document_id = d.id AND ordinal < $2 OFFSET 0) c

@@ -47,7 +47,7 @@ func (s *Store) Neighbours(ctx context.Context, scope Scope, documentIDs []int64
 // given, then by the caller's document id and place in the document.
 func (s *Store) UnitPassages(ctx context.Context, scope Scope, unitIDs []int64) ([]Passage, error) {
 	visible, args := scope.predicate(unitIDs)
-	return read(ctx, s, pgx.RowToStructByPos[Passage], `
+	return lookUp(ctx, s, pgx.RowToStructByPos[Passage], `
 		SELECT `+passageColumns+`
 		FROM (SELECT id, min(place) AS place FROM unnest($1::bigint[]) WITH ORDINALITY v (id, place) GROUP BY id) u, LATERAL (
 			SELECT * FROM sheaf.documents WHERE unit_id = u.id

@@ -61,8 +61,21 @@ func (s *Store) visibleChunks(ctx context.Context, scope Scope, limit int64) ([]
 
 // read runs one query with the plan settings of [newBatch].
 func read[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	var rows []T
+	return readIn(ctx, s, newBatch(), scan, sql, args...)
+}
+
+// planOnce spares a statement from being planned for each call, as one with a list or a limit otherwise may be.
+const planOnce = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true)`
+
+// lookUp is [read] for a query that goes by keys alone, whose plan does not depend on their values.
+func lookUp[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	batch := newBatch()
+	batch.Queue(planOnce)
+	return readIn(ctx, s, batch, scan, sql, args...)
+}
+
+func readIn[T any](ctx context.Context, s *Store, batch *pgx.Batch, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	var rows []T
 	collect(batch, &rows, scan, s.sql(sql), args...)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return rows, err
