@@ -107,7 +107,7 @@ func TestReadingWithoutAnLLM(t *testing.T) {
 	})
 	t.Run("a caption's number alone is no answer", func(t *testing.T) {
 		s.ok("ingest", "--wait", "-c", "parts", s.write("parts.md", "# 37.50. mill_parts\n\nThe table mill_parts lists the parts.\n\nTable 37.48. mill_parts Columns\n"))
-		assert.Contains(t, s.query("ask", "-c", "parts", "mill_parts columns").ShortAnswer, "mill_parts")
+		assert.Regexp(t, `^\D+$`, s.query("ask", "-c", "parts", "mill_parts columns").ShortAnswer)
 		assert.Contains(t, s.query("ask", "-c", "parts", "Which table number has the mill_parts columns?").ShortAnswer, "37.")
 	})
 	t.Run("the options may name the preset", func(t *testing.T) {
