@@ -55,6 +55,27 @@ type Turn struct {
 // UnmarshalJSON also takes _id for id and text for question. It refuses unknown fields,
 // since a misspelt "filter" would otherwise widen the search unnoticed.
 func (q *Question) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return q.decode(decoder)
+}
+
+// UnmarshalLine reads a line of a file of questions. Such files hold answers and notes of every name,
+// so of the unknown fields it refuses only those that look like "filter".
+func (q *Question) UnmarshalLine(line []byte) error {
+	var fields map[string]json.RawMessage
+	if err := cmp.Or(q.decode(json.NewDecoder(bytes.NewReader(line))), explain(json.Unmarshal(line, &fields))); err != nil {
+		return err
+	}
+	for name, value := range fields {
+		if name := strings.ToLower(name); name != "filter" && strings.HasPrefix(name, "filt") && value[0] == '{' {
+			return fmt.Errorf(`unknown field %q; a filter goes under "filter"`, name)
+		}
+	}
+	return nil
+}
+
+func (q *Question) decode(decoder *json.Decoder) error {
 	type plain Question
 	wire := struct {
 		*plain
@@ -63,8 +84,6 @@ func (q *Question) UnmarshalJSON(data []byte) error {
 		AltText  string          `json:"text"`
 		Metadata json.RawMessage `json:"metadata"` // the caller's own notes, as in BEIR's query files
 	}{plain: (*plain)(q)}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&wire)
 	q.ID, q.Text = either(wire.ID, wire.AltID), cmp.Or(q.Text, wire.AltText)
 	return explain(err)

@@ -57,7 +57,7 @@ func question(base, line []byte) (q api.Question, err error) {
 	}
 	outer := q.Filter
 	q.Filter = nil
-	if err := json.Unmarshal(line, &q); err != nil {
+	if err := q.UnmarshalLine(line); err != nil {
 		return q, explainJSON(err)
 	}
 	if q.ID == "" {
