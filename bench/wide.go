@@ -141,7 +141,7 @@ func (t *trial) sending(ctx context.Context, collection, name, content string) f
 	path := filepath.Join(t.home, name)
 	err := save(path, content)
 	records, unread := readRecords(path)
-	return func() error { return cmp.Or(err, unread, t.door.ingest(ctx, collection, path, len(records))) }
+	return func() error { return cmp.Or(err, unread, t.ingest(ctx, collection, path, len(records))) }
 }
 
 func (t *texts) paragraphs(n int) (paragraphs []string) {
@@ -254,13 +254,14 @@ func spreadTable(spreads []spread) string {
 	if len(names) == 0 {
 		return ""
 	}
-	table := "\n| ms at the size, and at ten times the size | " + strings.Join(interfaces, " | ") + " |\n|---|" + strings.Repeat("---|", len(interfaces)) + "\n"
+	var table strings.Builder
+	fmt.Fprintf(&table, "\n| ms at the size, and at ten times the size | %s |\n|---|%s\n", strings.Join(interfaces, " | "), strings.Repeat("---|", len(interfaces)))
 	for _, name := range names {
-		table += "| " + name + " |"
+		line := []string{name}
 		for _, column := range interfaces {
-			table += " " + cells[[2]string{name, column}] + " |"
+			line = append(line, cells[[2]string{name, column}])
 		}
-		table += "\n"
+		fmt.Fprintf(&table, "| %s |\n", strings.Join(line, " | "))
 	}
-	return table
+	return table.String()
 }

@@ -110,14 +110,15 @@ func writePDF(paragraphs []string) string {
 	escape := strings.NewReplacer(`\`, `\\`, "(", `\(`, ")", `\)`)
 	objects, pages := []string{"<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"}, []string{}
 	for some := range slices.Chunk(paragraphs, 10) {
-		text := "BT /F 10 Tf 12 TL 50 760 Td"
+		steps := []string{"BT /F 10 Tf 12 TL 50 760 Td"}
 		for _, p := range some {
 			for _, line := range windows(p, 10) {
-				text += " (" + escape.Replace(line) + ")'"
+				steps = append(steps, "("+escape.Replace(line)+")'")
 			}
-			text += " T*"
+			steps = append(steps, "T*")
 		}
-		objects = append(objects, fmt.Sprintf("<</Length %d>>\nstream\n%s ET\nendstream", len(text)+len(" ET"), text),
+		text := strings.Join(steps, " ") + " ET"
+		objects = append(objects, fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(text), text),
 			fmt.Sprintf("<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>", len(objects)+1))
 		pages = append(pages, fmt.Sprintf("%d 0 R", len(objects)))
 	}
