@@ -151,9 +151,10 @@ func (t *texts) paragraphs(n int) (paragraphs []string) {
 	return paragraphs
 }
 
-// question has words of a stored document, and new ones so that no cache knows it.
+// question has words of three stored documents, so that it is new and finds something even if one is a row of dots.
 func (t *trial) question() string {
-	return windows(t.stored[rand.IntN(t.size)], 8)[0] + " " + windows(t.recombine(1), 4)[0]
+	words := func() string { return windows(t.stored[rand.IntN(t.size)], 4)[rand.IntN(10)] }
+	return words() + " " + words() + " " + words()
 }
 
 func numbers(n int) (ids []string) {
