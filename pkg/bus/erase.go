@@ -60,11 +60,15 @@ func (b *Bus) Inspect(ctx context.Context, shelf Shelf, collection string, visit
 		return unavailable("open a stream", err)
 	}
 	filter := b.subject(strings.Replace(shelf.tokens, "%", collection, 1))
-	for from := uint64(1); ; {
-		stored, err := nextStored(ctx, stream, filter, from)
-		if stored == nil {
+	var page []*jetstream.RawStreamMsg
+	for from := uint64(1); ; page = page[1:] {
+		if len(page) == 0 {
+			page, err = shelf.page(ctx, stream, filter, from)
+		}
+		if len(page) == 0 || err != nil {
 			return unavailable("read a stream", err)
 		}
+		stored := page[0]
 		from = stored.Sequence + 1
 		m := b.decode(stored.Subject, stored.Header, stored.Data, Stamp{stored.Time, stored.Sequence}, Queued)
 		object := stored.Header.Get(api.HeaderObject)
@@ -88,6 +92,37 @@ func (b *Bus) Inspect(ctx context.Context, shelf Shelf, collection string, visit
 			return err
 		}
 	}
+}
+
+// page returns the next messages from a sequence on, or none at the end. Events are small and outnumber
+// the documents, so a consumer brings them in bulk; a work queue admits no second consumer.
+func (s Shelf) page(ctx context.Context, stream jetstream.Stream, filter string, from uint64) (page []*jetstream.RawStreamMsg, err error) {
+	const most = 4096
+	next, err := nextStored(ctx, stream, filter, from)
+	if next == nil {
+		return nil, err
+	} else if page = append(page, next); s.stream != events {
+		return page, nil
+	}
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: next.Sequence + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) //nolint:errcheck // it expires too
+	batch, err := consumer.FetchNoWait(most)
+	if err != nil {
+		return nil, err
+	}
+	for m := range batch.Messages() {
+		// What follows a lost delivery is left for the next page.
+		if meta, err := m.Metadata(); err == nil && meta.Sequence.Consumer == uint64(len(page)) {
+			page = append(page, &jetstream.RawStreamMsg{Subject: m.Subject(), Sequence: meta.Sequence.Stream, Header: m.Headers(), Data: m.Data(), Time: meta.Timestamp})
+		}
+	}
+	return page, batch.Error()
 }
 
 // InspectBodies shows visit each object that belongs to one of the collections, whether or not a message
