@@ -11,13 +11,16 @@ import (
 func (s *Store) Surroundings(ctx context.Context, scope Scope, chunkIDs []int64, tokens int) ([]Passage, error) {
 	visible, args := scope.predicate(chunkIDs, tokens)
 	return read(ctx, s, pgx.RowToStructByPos[Passage], `
+		WITH centres AS MATERIALIZED (
+			SELECT c.* FROM unnest($1::bigint[]) given (id), LATERAL (SELECT id, document_id FROM sheaf.chunks WHERE id = given.id OFFSET 0) c
+		), spans AS MATERIALIZED ( -- each document is read once, however many of the chunks it holds
+			SELECT c.* FROM (SELECT DISTINCT document_id FROM centres) holder, LATERAL (
+				SELECT id, document_id, tokens, sum(tokens) OVER (ORDER BY ordinal ROWS UNBOUNDED PRECEDING) AS through
+				FROM sheaf.chunks WHERE document_id = holder.document_id) c
+		)
 		SELECT `+passageColumns+` FROM (
-			SELECT DISTINCT near.id AS chunk_id
-			FROM unnest($1::bigint[]) given (id),
-			LATERAL (SELECT document_id, ordinal FROM sheaf.chunks WHERE id = given.id OFFSET 0) centre,
-			LATERAL (
-				SELECT id, sum(tokens) OVER (PARTITION BY sign(ordinal - centre.ordinal) ORDER BY abs(ordinal - centre.ordinal)) - tokens AS nearer
-				FROM sheaf.chunks WHERE document_id = centre.document_id) near
-			WHERE near.nearer <= $2::bigint) v`+withChunkAndDocument+`
+			SELECT DISTINCT near.id AS chunk_id FROM spans centre JOIN spans near USING (document_id)
+			WHERE centre.id = ANY($1) AND near.through - near.tokens - centre.through <= $2::bigint
+			  AND centre.through - centre.tokens - near.through <= $2::bigint) v`+withChunkAndDocument+`
 		WHERE `+visible+` ORDER BY d.id, c.ordinal`, args...)
 }
