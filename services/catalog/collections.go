@@ -82,6 +82,7 @@ func (s *Service) changeCollection(ctx context.Context, name string, plan func()
 	if err != nil {
 		return api.Collection{}, err
 	}
+	_ = s.Bus.Nudge(ctx, bus.Rework, name) // else the sweep does it
 	return s.describeCollection(ctx, name)
 }
 

@@ -60,7 +60,7 @@ func (m *Maintainer) every(ctx context.Context, pause time.Duration, name string
 func (m *Maintainer) sweep(ctx context.Context) error {
 	debts, err := m.Store.Debts(ctx)
 	for _, debt := range debts {
-		for chore, owed := range map[string]bool{bus.Embed: debt.Vectors, bus.Group: debt.Groupings, bus.Merge: debt.Postings, rework: debt.Rework} {
+		for chore, owed := range map[string]bool{bus.Embed: debt.Vectors, bus.Group: debt.Groupings, bus.Merge: debt.Postings, bus.Rework: debt.Rework} {
 			if !owed {
 				continue
 			}

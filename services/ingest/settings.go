@@ -7,12 +7,10 @@ import (
 	"slices"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/model"
 	"github.com/sheaf/sheaf/pkg/store"
 )
-
-// rework is the chore of bringing documents in line with their collection's changed settings.
-const rework = "rework"
 
 // rework does one batch, then sends the collection to the back of the line if it has more.
 // Chunks that still fit are not cut again, so a new language or embedder costs the live one nothing.
@@ -39,7 +37,7 @@ func (s *Service) rework(ctx context.Context, name string) error {
 		return cutter.analyze(d.Chunks), false, nil
 	})
 	if more || errors.Is(err, store.ErrChanged) {
-		return s.Bus.Nudge(ctx, rework, name)
+		return s.Bus.Nudge(ctx, bus.Rework, name)
 	}
 	return err
 }
