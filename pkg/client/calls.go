@@ -33,9 +33,23 @@ func Call[Request, Response any](ctx context.Context, c *Client, call api.Call[R
 
 // Documents lists all the documents that a query selects, page after page.
 func (c *Client) Documents(ctx context.Context, collection string, query api.DocumentQuery) iter.Seq2[api.Document, error] {
+	return paged(query.After, func(after string) (api.DocumentPage, error) {
+		query.After = after
+		return Call(ctx, c, api.ListDocuments, collection, query)
+	})
+}
+
+// Survey lists all the documents whose id or source starts with one of some prefixes.
+func (c *Client) Survey(ctx context.Context, collection string, prefixes []string) iter.Seq2[api.Document, error] {
+	return paged("", func(after string) (api.DocumentPage, error) {
+		return Call(ctx, c, api.Survey, collection, api.SurveyQuery{Prefixes: prefixes, After: after})
+	})
+}
+
+func paged(first string, read func(after string) (api.DocumentPage, error)) iter.Seq2[api.Document, error] {
 	return func(yield func(api.Document, error) bool) {
-		for {
-			page, err := Call(ctx, c, api.ListDocuments, collection, query)
+		for after := first; ; {
+			page, err := read(after)
 			if err != nil {
 				yield(api.Document{}, err)
 				return
@@ -45,7 +59,7 @@ func (c *Client) Documents(ctx context.Context, collection string, query api.Doc
 					return
 				}
 			}
-			if query.After = page.Next; page.Next == "" {
+			if after = page.Next; after == "" {
 				return
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/api"
-	"github.com/sheaf/sheaf/pkg/client"
 	"github.com/sheaf/sheaf/pkg/source"
 )
 
@@ -36,7 +35,7 @@ func (m *Mirror) survey(ctx context.Context, prefixes []string) error {
 	}
 	var err error
 	if m.surveyed = prefixes; prefixes != nil {
-		err = m.load(m.listUnder(ctx, prefixes), current && !m.Force)
+		err = m.load(m.Client.Survey(ctx, m.Collection, prefixes), current && !m.Force)
 	}
 	// A worker may not know the call, and then the collection must not pass for empty.
 	if prefixes == nil || api.HasCode(err, api.NotFound) {
@@ -47,26 +46,6 @@ func (m *Mirror) survey(ctx context.Context, prefixes []string) error {
 		return nil
 	}
 	return err
-}
-
-func (m *Mirror) listUnder(ctx context.Context, prefixes []string) iter.Seq2[api.Document, error] {
-	return func(yield func(api.Document, error) bool) {
-		for query := (api.SurveyQuery{Prefixes: prefixes}); ; {
-			page, err := client.Call(ctx, m.Client, api.Survey, m.Collection, query)
-			if err != nil {
-				yield(api.Document{}, err)
-				return
-			}
-			for _, d := range page.Documents {
-				if !yield(d, nil) {
-					return
-				}
-			}
-			if query.After = page.Next; page.Next == "" {
-				return
-			}
-		}
-	}
 }
 
 func (m *Mirror) isSurveyed(name string) bool {

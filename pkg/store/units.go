@@ -106,7 +106,7 @@ func (g *grouping) run() (done []int64, err error) {
 func (g *grouping) takeBatch() (documents []markedDocument, err error) {
 	batch := newBatch()
 	batch.Queue(stopEarly)
-	batch.Queue(`SELECT set_config('plan_cache_mode', 'force_generic_plan', true)`)
+	batch.Queue(planOnce)
 	batch.Queue(g.sql(`SELECT FROM sheaf.collections WHERE id = $1 FOR KEY SHARE`), g.collection.ID)
 	collect(batch, &documents, pgx.RowToStructByPos[markedDocument], g.sql(`
 		SELECT id, revision, live, external_id, url, title FROM (
