@@ -30,7 +30,7 @@ func (b *bench) peak(ctx context.Context, size int) error {
 	const tokens = 200.0 // with the special ones
 	text := func(special int) []string { return []string{strings.Repeat("word ", tokens-special)} }
 	const projections, layer = 2 * width * width, 4*width*width + 2*width*intermediate
-	models := []struct {
+	models := []*struct {
 		name          string
 		int8, floats  float64 // multiply-adds
 		run           func() error
@@ -46,12 +46,12 @@ func (b *bench) peak(ctx context.Context, size int) error {
 	for range size {
 		int8Peak, floatPeak := peakRate(spinInt8, 64), peakRate(spinFloat, 16)
 		int8Peaks, floatPeaks = append(int8Peaks, int8Peak/1e9), append(floatPeaks, floatPeak/1e9)
-		for i, m := range models {
+		for _, m := range models {
 			took, err := timed(m.run)
 			if err != nil {
 				return err
 			}
-			models[i].rates, models[i].shares = append(m.rates, tokens/took), append(m.shares, (m.int8/int8Peak+m.floats/floatPeak)/took)
+			m.rates, m.shares = append(m.rates, tokens/took), append(m.shares, (m.int8/int8Peak+m.floats/floatPeak)/took)
 		}
 	}
 	b.record("billion multiply-adds a second", "one core, int8", int8Peaks)
