@@ -81,6 +81,7 @@ func (s *Store) replace(ctx context.Context, w Write, r Revision) (applied bool,
 		var ids []int64
 		var old []storedChunk
 		batch := newBatch()
+		batch.Queue(planOnce)
 		s.hold(batch, w.Collection)
 		collect(batch, &ids, pgx.RowTo[int64], s.sql(`
 			INSERT INTO sheaf.documents AS d (collection_id, external_id, version, stamp_time, stamp_sequence, revision,
