@@ -30,6 +30,13 @@ func Claim() { process.claim() }
 // The work must not call Share itself.
 func Share(ctx context.Context, work func() error) error { return process.share(ctx, work) }
 
+// Sharing makes each run of a collection's chore a piece of bulk work.
+func Sharing(chore func(ctx context.Context, collection string) error) func(context.Context, string) error {
+	return func(ctx context.Context, collection string) error {
+		return Share(ctx, func() error { return chore(ctx, collection) })
+	}
+}
+
 type cores struct {
 	claimed atomic.Pointer[time.Time]
 	spare   *semaphore.Weighted

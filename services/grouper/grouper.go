@@ -6,6 +6,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
+	"github.com/sheaf/sheaf/pkg/headroom"
 	"github.com/sheaf/sheaf/pkg/meter"
 	"github.com/sheaf/sheaf/pkg/store"
 )
@@ -26,7 +27,7 @@ func New(config Config) *Service { return &Service{config} }
 // Run regroups until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	s.Ready()
-	return s.Bus.ConsumeChores(ctx, bus.Group, 1, s.regroup)
+	return s.Bus.ConsumeChores(ctx, bus.Group, 1, headroom.Sharing(s.regroup))
 }
 
 // regroup does one batch, then sends the collection to the back of the line if it has more.

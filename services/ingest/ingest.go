@@ -55,7 +55,7 @@ func (s *Service) Run(ctx context.Context) error {
 	s.noteOtherEmbedders(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.nudger.run(ctx) })
-	group.Go(func() error { return s.Bus.ConsumeChores(ctx, bus.Rework, 1, s.rework) })
+	group.Go(func() error { return s.Bus.ConsumeChores(ctx, bus.Rework, 1, headroom.Sharing(s.rework)) })
 	group.Go(func() error {
 		return bus.AskDefaults.Serve(ctx, s.Bus, func() { group.Go(func() error { return s.consume(ctx) }) }, s.defaults)
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
+	"github.com/sheaf/sheaf/pkg/headroom"
 	"github.com/sheaf/sheaf/pkg/store"
 )
 
@@ -31,7 +32,7 @@ func NewMaintainer(config MaintainerConfig) *Maintainer { return &Maintainer{con
 // Run does the upkeep until ctx ends.
 func (m *Maintainer) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return m.Bus.ConsumeChores(ctx, bus.Merge, 1, m.merge) })
+	group.Go(func() error { return m.Bus.ConsumeChores(ctx, bus.Merge, 1, headroom.Sharing(m.merge)) })
 	group.Go(func() error { return m.every(ctx, time.Second, "sweep", m.sweep) })
 	group.Go(func() error { return m.every(ctx, time.Second, "spaces", m.Store.AdvanceSpaces) })
 	group.Go(func() error { return m.every(ctx, time.Second, "spares", m.Store.TrimSpares) })
