@@ -35,7 +35,7 @@ var rows = []row{
 	{"balanced", 100, (*bench).balanced},
 	{"fast", 200, (*bench).fast},
 	{"bus", 50, (*bench).bus},
-	{"workers", 20, (*bench).workers},
+	{"workers", 120, (*bench).workers},
 	{"busy", 3000, (*bench).busy},
 	{"bm25", 100_000, (*bench).bm25},
 	{"fresh", 50_000, (*bench).fresh},

@@ -6,6 +6,7 @@ import (
 	"log"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/cpu"
 
 	"github.com/sheaf/sheaf/pkg/model"
@@ -20,7 +21,7 @@ func (b *bench) peak(ctx context.Context, size int) error {
 		log.Print("the peak is measured only on CPUs with AVX-512 VNNI")
 		return nil
 	}
-	library := model.NewLibrary(model.Config{Threads: 1})
+	library := model.NewLibrary(model.Config{Threads: 2}) // a passage takes one thread
 	defer library.Close()
 	embedder, unloaded := library.Embedder(ctx, model.DefaultEmbedder)
 	reranker, err := library.Reranker(ctx, model.DefaultReranker)
@@ -35,6 +36,7 @@ func (b *bench) peak(ctx context.Context, size int) error {
 		int8, floats  float64 // multiply-adds
 		run           func() error
 		rates, shares []float64
+		gains         []float64 // of two at once over one
 	}{
 		{name: "the embedder", int8: layers * layer * tokens, floats: layers * 2 * width * tokens * tokens,
 			run: func() error { _, err := embedder.EmbedPassages(ctx, text(2)); return err }},
@@ -48,9 +50,15 @@ func (b *bench) peak(ctx context.Context, size int) error {
 		int8Peaks, floatPeaks = append(int8Peaks, int8Peak/1e9), append(floatPeaks, floatPeak/1e9)
 		for _, m := range models {
 			took, err := timed(m.run)
-			if err != nil {
+			both, failed := timed(func() error {
+				var group errgroup.Group
+				group.Go(m.run)
+				return cmp.Or(m.run(), group.Wait())
+			})
+			if err := cmp.Or(err, failed); err != nil {
 				return err
 			}
+			m.gains = append(m.gains, 2*took/both)
 			m.rates, m.shares = append(m.rates, tokens/took), append(m.shares, (m.int8/int8Peak+m.floats/floatPeak)/took)
 		}
 	}
@@ -59,6 +67,7 @@ func (b *bench) peak(ctx context.Context, size int) error {
 	for _, m := range models {
 		b.record("tokens a second on one thread", m.name, m.rates)
 		b.record("share of the peak", m.name, m.shares)
+		b.record("two threads over one", m.name, m.gains)
 	}
 	return nil
 }

@@ -14,16 +14,20 @@ import (
 // thinking is the pause of an interactive user.
 const thinking = 50 * time.Millisecond
 
-// workers compares two one-thread workers with one, for rerank and for the embedder.
+// workers compares two one-thread workers with one, for rerank and for the embedder. Each works off a backlog,
+// since the stages before it would otherwise take their share of the same cores.
 func (b *bench) workers(ctx context.Context, size int) error {
 	rest := []string{"worker", "ingest", "grouper", "planner", "fusion", "packer", "maintainer"}
 	err := b.withCorpus(ctx, rest, func(s *sheaf) error {
-		return s.double(ctx, "rerank", "questions a second", func() error { return nil }, func() (float64, error) {
-			questions, err := take(&b.judged, size)
-			if err := cmp.Or(err, b.warm(ctx, s.searcher("balanced"))); err != nil {
-				return 0, err
+		questions := min(size, 120) // the queued lane holds little more
+		return s.double(ctx, "rerank", "questions a second", questions, func() error {
+			titles, err := take(&b.titles, questions)
+			for _, title := range titles {
+				if err == nil {
+					_, err = s.client.Submit(ctx, collection, api.Question{Text: title.Text, Mode: api.Search})
+				}
 			}
-			return throughput(ctx, questions, s.searcher("balanced"))
+			return err
 		})
 	})
 	if err != nil {
@@ -33,44 +37,58 @@ func (b *bench) workers(ctx context.Context, size int) error {
 		if err := s.start(ctx, rest...); err != nil {
 			return err
 		}
-		return s.double(ctx, "embedder", "passages a second", func() error {
-			_, err := s.feed(ctx, collection, b.invent(30*size, 7), api.Searchable)
-			return cmp.Or(err, until(ctx, func() (bool, error) {
-				owed, err := s.store.Backlog(ctx)
-				return owed.Groupings+owed.Postings == 0, err
-			}))
-		}, func() (float64, error) { return s.drainRate(ctx) })
-	})
-}
-
-// drainRate is how many owed vectors a second are stored, from now until none is left.
-func (s *sheaf) drainRate(ctx context.Context) (float64, error) {
-	first, err := s.store.Backlog(ctx)
-	if err != nil {
-		return 0, err
-	}
-	took, err := timed(func() error {
-		return until(ctx, func() (bool, error) {
-			owed, err := s.store.Backlog(ctx)
-			return owed.Vectors == 0, err
+		return s.double(ctx, "embedder", "passages a second", 10*size, func() error {
+			_, err := s.feed(ctx, rand.Text(), b.invent(10*size, 7), api.Searchable)
+			return err
 		})
 	})
-	return float64(first.Vectors) / took, err
 }
 
-// double measures a rate with one worker of a role and with two, by turns. Prepare runs before each, with none.
-func (s *sheaf) double(ctx context.Context, role, unit string, prepare func() error, measure func() (float64, error)) error {
+// backlog is how much waits for a role.
+func (s *sheaf) backlog(ctx context.Context, role string) (waiting int, err error) {
+	status, err := s.client.Status(ctx)
+	for _, stage := range status.Stages {
+		if stage.Role == role {
+			waiting = stage.Backlog
+		}
+	}
+	return waiting, err
+}
+
+// drainRate is how much of a role's backlog goes in a second, from now until none is left.
+// Looking takes CPU from the workers, so each look comes halfway to the expected end.
+func (s *sheaf) drainRate(ctx context.Context, role string) (float64, error) {
+	first, err := s.backlog(ctx, role)
+	start := time.Now()
+	for left := first; left > 0 && err == nil; {
+		expected := min(time.Since(start)*time.Duration(left)/time.Duration(max(first-left, 1)), 2*time.Since(start))
+		if err = pause(ctx, max(expected/2, 20*time.Millisecond)); err == nil {
+			left, err = s.backlog(ctx, role)
+		}
+	}
+	return float64(first) / time.Since(start).Seconds(), err
+}
+
+// double measures how fast one worker of a role and two, by turns, clear the backlog of a size that pile leaves.
+func (s *sheaf) double(ctx context.Context, role, unit string, size int, pile func() error) error {
 	var rates [2][]float64
 	for turn := range 2 * rounds {
+		if err := pile(); err != nil {
+			return err
+		}
+		err := until(ctx, func() (bool, error) {
+			waiting, err := s.backlog(ctx, role)
+			merging, failed := s.backlog(ctx, "maintainer")
+			return waiting >= size && merging == 0, cmp.Or(err, failed)
+		})
 		workers := 1 + turn%2
-		err := prepare()
 		for range workers {
 			err = cmp.Or(err, s.start(ctx, "worker", role, "--threads", "1"))
 		}
 		if err != nil {
 			return err
 		}
-		rate, err := measure()
+		rate, err := s.drainRate(ctx, role)
 		if err != nil {
 			return err
 		}
