@@ -89,6 +89,20 @@ func (c Config) Check(head Head) error {
 	return fmt.Errorf("its architecture is %s, but this role needs a model %s", strings.Join(c.Architectures, ", "), head)
 }
 
+// Output is the shape of a head's output for a sequence of so many tokens.
+func (c Config) Output(head Head, tokens int) (rows, width int) {
+	switch head {
+	case FirstToken:
+		return 1, c.Width
+	case Classifier:
+		return 1, c.Labels
+	case Answer:
+		return tokens, 2
+	default:
+		return tokens, c.Width
+	}
+}
+
 // names says where an architecture keeps its weights.
 type names struct {
 	root, layer                                string

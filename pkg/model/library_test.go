@@ -71,7 +71,9 @@ func TestPrefixesComeFromTheCheckpoint(t *testing.T) {
 
 func TestPoolingComesFromTheCheckpoint(t *testing.T) {
 	mean := embedderOf(t, DefaultEmbedder).(*localEmbedder)
-	states, err := mean.network.infer(mean.Single(mean.Encode(kiln)))
+	var b buffers
+	err := mean.network.infer(mean.Single(mean.Encode(kiln)), &b)
+	states := b.output
 	require.NoError(t, err)
 	width := mean.Dimensions()
 	largest := make([]float32, width)

@@ -39,6 +39,7 @@ type network struct {
 	digest     string // of the weights
 	embeddings *bert.Embeddings
 	session    *onnx.Session
+	recipe     recipe
 
 	mu            sync.Mutex
 	spent, tokens float64 // decaying sums
@@ -69,11 +70,11 @@ func (l *Library) network(ctx context.Context, c *checkpoint, head bert.Head) (*
 	if err := onnx.Start(library); err != nil {
 		return nil, err
 	}
-	n := &network{pool: l.pool}
+	n := &network{pool: l.pool, recipe: recipe{c.config, head, l.config.Precision}}
 	if n.weights, err = os.Open(path); err != nil {
 		return nil, err
 	}
-	if err := n.load(ctx, filepath.Join(cache, "graphs"), recipe{c.config, head, l.config.Precision}); err != nil {
+	if err := n.load(ctx, filepath.Join(cache, "graphs")); err != nil {
 		n.weights.Close()
 		return nil, err
 	}
@@ -89,7 +90,8 @@ type recipe struct {
 
 // load starts a session from the cache of graphs. The cache knows the weights by their path, size and time, since
 // hashing them would take longer than all the rest.
-func (n *network) load(ctx context.Context, graphs string, r recipe) error {
+func (n *network) load(ctx context.Context, graphs string) error {
+	r := n.recipe
 	info, err := n.weights.Stat()
 	if err != nil {
 		return err
@@ -102,7 +104,7 @@ func (n *network) load(ctx context.Context, graphs string, r recipe) error {
 		return inFile(weightsFile, err)
 	}
 	dir := filepath.Join(graphs, fingerprint(bert.GraphVersion, r, n.weights.Name(), info.Size(), info.ModTime().UnixNano()))
-	if err := once.Create(ctx, dir, func(temporary string) error { return n.build(temporary, tensors, r) }); err != nil {
+	if err := once.Create(ctx, dir, func(temporary string) error { return n.build(temporary, tensors) }); err != nil {
 		return err
 	}
 	digest, err := os.ReadFile(filepath.Join(dir, digestFile))
@@ -114,7 +116,8 @@ func (n *network) load(ctx context.Context, graphs string, r recipe) error {
 	return err
 }
 
-func (n *network) build(dir string, tensors safetensors.File, r recipe) error {
+func (n *network) build(dir string, tensors safetensors.File) error {
+	r := n.recipe
 	defer debug.FreeOSMemory()
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
@@ -149,8 +152,8 @@ func fingerprint(parts ...any) string {
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
-// run returns each sequence's output, after reduce if there is one. The longest go first, so that the threads finish
-// together.
+// run returns what reduce makes of each sequence's output, which it must not keep. The longest go first, so that the
+// threads finish together.
 func (n *network) run(ctx context.Context, sequences []tokenizer.Sequence, reduce func(i int, output []float32) []float32) ([][]float32, error) {
 	order, outputs := make([]int, len(sequences)), make([][]float32, len(sequences))
 	for i := range order {
@@ -160,8 +163,10 @@ func (n *network) run(ctx context.Context, sequences []tokenizer.Sequence, reduc
 	err := n.pool.each(ctx, len(order), func(turn int) (err error) {
 		i := order[turn]
 		meter.Add(ctx, meter.ModelTokens, len(sequences[i].IDs))
-		if outputs[i], err = n.infer(sequences[i]); err == nil && reduce != nil {
-			outputs[i] = reduce(i, outputs[i])
+		b := spareBuffers.Get().(*buffers)
+		defer spareBuffers.Put(b)
+		if err = n.infer(sequences[i], b); err == nil {
+			outputs[i] = reduce(i, b.output)
 		}
 		return err
 	})
@@ -177,7 +182,7 @@ func (n *network) runWindows(ctx context.Context, passages [][]window) ([][][]fl
 	for _, w := range slices.Concat(passages...) {
 		sequences = append(sequences, w.Sequence)
 	}
-	outputs, err := n.run(ctx, sequences, nil)
+	outputs, err := n.run(ctx, sequences, func(_ int, output []float32) []float32 { return slices.Clone(output) })
 	if err != nil {
 		return nil, err
 	}
@@ -188,18 +193,24 @@ func (n *network) runWindows(ctx context.Context, passages [][]window) ([][][]fl
 	return grouped, nil
 }
 
-func (n *network) infer(sequence tokenizer.Sequence) ([]float32, error) {
+// buffers are used again, since they would otherwise be most of what an ingest allocates.
+type buffers struct{ input, output []float32 }
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+func (n *network) infer(sequence tokenizer.Sequence, b *buffers) (err error) {
 	began := time.Now()
-	input, err := n.embeddings.LookUp(sequence.IDs, sequence.Types)
-	if err != nil {
-		return nil, err
+	if b.input, err = n.embeddings.LookUp(b.input, sequence.IDs, sequence.Types); err != nil {
+		return err
 	}
-	output, err := n.session.Run(input, len(sequence.IDs))
+	rows, width := n.recipe.config.Output(n.recipe.head, len(sequence.IDs))
+	b.output = slices.Grow(b.output[:0], rows*width)[:rows*width]
+	err = n.session.Run(onnx.Matrix{Values: b.input, Rows: len(sequence.IDs)}, onnx.Matrix{Values: b.output, Rows: rows})
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.spent = n.spent*costMemory + float64(time.Since(began))
 	n.tokens = n.tokens*costMemory + float64(len(sequence.IDs))
-	return output, err
+	return err
 }
 
 // TokenCost follows the latest sequences, so it rises on a machine that is busy with other work.

@@ -51,19 +51,29 @@ func Load(dir string) (*Session, error) {
 	return &Session{session}, nil
 }
 
-// Run returns the graph's output, flat, for an input of the given number of rows.
-func (s *Session) Run(input []float32, rows int) ([]float32, error) {
-	tensor, err := ort.NewTensor(ort.NewShape(1, int64(rows), int64(len(input)/rows)), input)
+// Matrix is an input or an output, row after row.
+type Matrix struct {
+	Values []float32
+	Rows   int
+}
+
+func (m Matrix) tensor() (*ort.Tensor[float32], error) {
+	return ort.NewTensor(ort.NewShape(1, int64(m.Rows), int64(len(m.Values)/m.Rows)), m.Values)
+}
+
+// Run fills output, which must have the shape that the graph gives for the input.
+func (s *Session) Run(input, output Matrix) error {
+	in, err := input.tensor()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer release(tensor)
-	outputs := []ort.Value{nil}
-	if err := s.session.Run([]ort.Value{tensor}, outputs); err != nil {
-		return nil, err
+	defer release(in)
+	out, err := output.tensor()
+	if err != nil {
+		return err
 	}
-	defer release(outputs[0])
-	return outputs[0].(*ort.Tensor[float32]).GetData(), nil // a copy in Go's memory
+	defer release(out)
+	return s.session.Run([]ort.Value{in}, []ort.Value{out})
 }
 
 // Close frees the session. No run may be under way.
