@@ -37,9 +37,14 @@ type DocumentQuery struct {
 	IDs    []string `json:"ids,omitempty"`
 	States []State  `json:"states,omitempty"`
 	Source string   `json:"source,omitempty"`
-	After  string   `json:"after,omitempty"` // the Next of the page before
-	Limit  int      `json:"limit,omitempty"` // default and at most [MaxPage]
+	// Prefixes, at most [MaxPrefixes], keep the documents whose id or source starts with one of them.
+	Prefixes []string `json:"prefixes,omitempty"`
+	After    string   `json:"after,omitempty"` // the Next of the page before
+	Limit    int      `json:"limit,omitempty"` // default and at most [MaxPage]
 }
+
+// MaxPrefixes is the most that a [DocumentQuery] takes.
+const MaxPrefixes = 32
 
 // DocumentPage is part of a listing.
 type DocumentPage struct {

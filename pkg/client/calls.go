@@ -33,23 +33,9 @@ func Call[Request, Response any](ctx context.Context, c *Client, call api.Call[R
 
 // Documents lists all the documents that a query selects, page after page.
 func (c *Client) Documents(ctx context.Context, collection string, query api.DocumentQuery) iter.Seq2[api.Document, error] {
-	return paged(query.After, func(after string) (api.DocumentPage, error) {
-		query.After = after
-		return Call(ctx, c, api.ListDocuments, collection, query)
-	})
-}
-
-// Survey lists all the documents whose id or source starts with one of some prefixes.
-func (c *Client) Survey(ctx context.Context, collection string, prefixes []string) iter.Seq2[api.Document, error] {
-	return paged("", func(after string) (api.DocumentPage, error) {
-		return Call(ctx, c, api.Survey, collection, api.SurveyQuery{Prefixes: prefixes, After: after})
-	})
-}
-
-func paged(first string, read func(after string) (api.DocumentPage, error)) iter.Seq2[api.Document, error] {
 	return func(yield func(api.Document, error) bool) {
-		for after := first; ; {
-			page, err := read(after)
+		for {
+			page, err := Call(ctx, c, api.ListDocuments, collection, query)
 			if err != nil {
 				yield(api.Document{}, err)
 				return
@@ -59,7 +45,7 @@ func paged(first string, read func(after string) (api.DocumentPage, error)) iter
 					return
 				}
 			}
-			if after = page.Next; after == "" {
+			if query.After = page.Next; page.Next == "" {
 				return
 			}
 		}

@@ -33,14 +33,8 @@ func (m *Mirror) survey(ctx context.Context, prefixes []string) error {
 	if !current && m.Prune {
 		m.Note("warning: earlier writes are still queued, and a later run will prune those")
 	}
-	var err error
-	if m.surveyed = prefixes; prefixes != nil {
-		err = m.load(m.Client.Survey(ctx, m.Collection, prefixes), current && !m.Force)
-	}
-	// A worker may not know the call, and then the collection must not pass for empty.
-	if prefixes == nil || api.HasCode(err, api.NotFound) {
-		m.surveyed, err = nil, m.load(m.Client.Documents(ctx, m.Collection, api.DocumentQuery{}), current && !m.Force)
-	}
+	m.surveyed = prefixes
+	err := m.load(m.Client.Documents(ctx, m.Collection, api.DocumentQuery{Prefixes: prefixes}), current && !m.Force)
 	if api.HasCode(err, api.NotFound) || !m.Prune && len(m.items) == 0 && api.HasCode(err, api.Unavailable) {
 		m.surveyed = nil
 		return nil

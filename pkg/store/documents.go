@@ -14,14 +14,14 @@ func (s *Store) Documents(ctx context.Context, c Collection, q api.DocumentQuery
 	return s.DocumentsIn(ctx, Scope{Collection: c, AllLabels: true}, q)
 }
 
-// DocumentsIn lists a page of the documents in a scope. If prefixes are given, a document's id or source starts with one.
-func (s *Store) DocumentsIn(ctx context.Context, scope Scope, q api.DocumentQuery, prefixes ...string) (page api.DocumentPage, err error) {
+// DocumentsIn lists a page of the documents in a scope.
+func (s *Store) DocumentsIn(ctx context.Context, scope Scope, q api.DocumentQuery) (page api.DocumentPage, err error) {
 	limit := api.MaxPage
 	if q.Limit > 0 {
 		limit = min(q.Limit, limit)
 	}
 	q.Limit = limit + 1
-	sql, args := selectDocuments(scope, q, prefixes...)
+	sql, args := selectDocuments(scope, q)
 	page.Documents, err = read(ctx, s, pgx.RowToStructByPos[api.Document], sql, args...)
 	if len(page.Documents) > limit {
 		page.Documents = page.Documents[:limit]
@@ -32,13 +32,13 @@ func (s *Store) DocumentsIn(ctx context.Context, scope Scope, q api.DocumentQuer
 
 // selectDocuments derives a state from the work that is owed, so no document can be left in one that
 // nothing will move it from.
-func selectDocuments(scope Scope, q api.DocumentQuery, prefixes ...string) (sql string, args []any) {
+func selectDocuments(scope Scope, q api.DocumentQuery) (sql string, args []any) {
 	// Two statements, so that each has a plan that suits it.
 	byID := `$5::text[] IS NULL`
 	if q.IDs != nil {
 		byID = `d.external_id = ANY($5)`
 	}
-	visible, args := scope.predicate(q.After, q.Limit, q.Source, q.States, q.IDs, prefixes)
+	visible, args := scope.predicate(q.After, q.Limit, q.Source, q.States, q.IDs, q.Prefixes)
 	return `
 		SELECT external_id, title, state, chunks, coalesce(unit_id, id)::text, coalesce(failure, ''), url, source, version, metadata, warnings,
 			nullif(labels, '{}')
@@ -47,7 +47,7 @@ func selectDocuments(scope Scope, q api.DocumentQuery, prefixes ...string) (sql 
 		) AS derived (state)
 		WHERE ` + visible + ` AND external_id > $1 AND (content_hash IS NOT NULL OR failure IS NOT NULL)
 		  AND ($3 = '' OR source = $3) AND ($4::text[] IS NULL OR state = ANY($4)) AND ` + byID + `
-		  AND ($6::text[] IS NULL OR external_id ^@ ANY($6) OR source COLLATE "C" ^@ ANY($6))
+		  AND (coalesce(cardinality($6::text[]), 0) = 0 OR external_id ^@ ANY($6) OR source COLLATE "C" ^@ ANY($6))
 		ORDER BY external_id LIMIT $2`, args
 }
 

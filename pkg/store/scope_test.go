@@ -91,7 +91,7 @@ func TestPrefixesSelectByIDOrSource(t *testing.T) {
 		r.Source = source
 		f.put(id, r)
 	}
-	page, err := f.DocumentsIn(t.Context(), f.filtered(`{}`), api.DocumentQuery{}, "/a%/", "none")
+	page, err := f.DocumentsIn(t.Context(), f.filtered(`{}`), api.DocumentQuery{Prefixes: []string{"/a%/", "none"}})
 	require.NoError(t, err)
 	require.Len(t, page.Documents, 2)
 	assert.Equal(t, []string{"/a%/1", "row"}, []string{page.Documents[0].ID, page.Documents[1].ID})

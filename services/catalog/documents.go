@@ -8,28 +8,19 @@ import (
 
 func (s *Service) offerDocuments() {
 	offer(s, api.ListDocuments, s.documents)
-	offer(s, api.Survey, s.survey)
 	offer(s, api.GetDocument, s.document)
 	offer(s, api.GetProgress, s.progress)
 }
 
 func (s *Service) documents(ctx context.Context, name string, query api.DocumentQuery) (api.DocumentPage, error) {
+	if len(query.Prefixes) > api.MaxPrefixes {
+		return api.DocumentPage{}, api.Errorf(api.Invalid, `give at most %d "prefixes"`, api.MaxPrefixes)
+	}
 	scope, err := s.scope(ctx, name)
 	if err != nil {
 		return api.DocumentPage{}, err
 	}
 	return s.Store.DocumentsIn(ctx, scope, query)
-}
-
-func (s *Service) survey(ctx context.Context, name string, query api.SurveyQuery) (api.DocumentPage, error) {
-	if len(query.Prefixes) == 0 || len(query.Prefixes) > api.MaxPrefixes {
-		return api.DocumentPage{}, api.Errorf(api.Invalid, `give from 1 to %d "prefixes"`, api.MaxPrefixes)
-	}
-	scope, err := s.scope(ctx, name)
-	if err != nil {
-		return api.DocumentPage{}, err
-	}
-	return s.Store.DocumentsIn(ctx, scope, api.DocumentQuery{After: query.After}, query.Prefixes...)
 }
 
 func (s *Service) document(ctx context.Context, name string, wanted api.DocumentID) (api.DocumentDetail, error) {
