@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,9 +41,11 @@ func Path(typed string) (string, error) {
 type files struct {
 	Reader
 	*watcher
-	typed  string
-	root   string // as of the last scan: a link may be pointed elsewhere
-	folder string // the part of a path that BaseURL replaces, with its last slash
+	typed string
+	root  string // as of the last scan: a link may be pointed elsewhere
+	// foreseen is the root that Prefixes told of. The next scan keeps to it, even if a link has been repointed since.
+	foreseen string
+	folder   string // the part of a path that BaseURL replaces, with its last slash
 }
 
 func newFiles(typed string, r Reader) *files {
@@ -54,7 +57,8 @@ func (f *files) Scan(ctx context.Context, known Known, skipped *Skipped) iter.Se
 		f.begin(ctx)
 		var info fs.FileInfo
 		var err error
-		if f.root, err = Path(f.typed); err == nil {
+		f.root, err = Path(cmp.Or(f.foreseen, f.typed))
+		if f.foreseen = ""; err == nil {
 			info, err = os.Stat(f.root)
 		}
 		switch {
@@ -89,6 +93,7 @@ func (f *files) Prefixes() []string {
 	default:
 		return nil
 	}
+	f.foreseen = root
 	return []string{root, f.id(root)}
 }
 

@@ -178,3 +178,26 @@ func FuzzLinks(f *testing.F) {
 		}
 	})
 }
+
+func TestAScanKeepsToThePrefixesThatWereForeseen(t *testing.T) {
+	dir, err := Path(t.TempDir())
+	require.NoError(t, err)
+	current := dir + "/current"
+	point := func(release string) {
+		require.NoError(t, os.MkdirAll(dir+"/"+release, 0o755))
+		require.NoError(t, os.WriteFile(dir+"/"+release+"/a.md", []byte("Alder"), 0o644))
+		require.NoError(t, errors.Join(os.RemoveAll(current), os.Symlink(release, current)))
+	}
+	point("one")
+	s, err := Reader{}.Open(current)
+	require.NoError(t, err)
+	assert.Contains(t, s.Prefixes(), dir+"/one")
+	point("two")
+	var read []string
+	for range 2 {
+		for item := range s.Scan(t.Context(), stored{}, &Skipped{}) {
+			read = append(read, item.ID)
+		}
+	}
+	assert.Equal(t, []string{dir + "/one/a.md", dir + "/two/a.md"}, read)
+}
