@@ -20,7 +20,7 @@ func TestALineOfABatchHasItsOwnFilterAndOptions(t *testing.T) {
 		`{"id":"c","text":"The kiln is new.","team":"blue","year":2024}`)
 	file := s.write("questions.jsonl", `{"id":"filtered","text":"kiln","filter":{"year":2024}}
 {"id":"one","text":"kiln","k":1}
-{"id":"plain","text":"kiln","answers":{"text":["hot"]},"filtered":false}`)
+{"id":"plain","text":"kiln","answers":{"text":["hot"]},"filtered":false,"mode":"train"}`)
 	flags := []string{"--preset", "keyword", "--filter", `{"team":"red"}`}
 	id := strings.TrimSpace(s.ok(append([]string{"batch", "submit", "--search", file}, flags...)...).stdout.String())
 

@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf/sheaf/pkg/filter"
 )
 
-// Questions reads JSONL of questions, unpacking gzip. A line's fields replace those of common, except that a
-// document must pass both their filters. A bad line yields an error that names it, with the id and text
+// Questions reads JSONL of questions, unpacking gzip. A line's fields replace those of common, except that the mode
+// stays and a document must pass both their filters. A bad line yields an error that names it, with the id and text
 // that could be read, and the rest go on. Every other question is valid, but that its id may be any text.
 func Questions(r io.Reader, common api.Question) iter.Seq2[api.Question, error] {
 	return func(yield func(api.Question, error) bool) {
@@ -55,12 +55,12 @@ func question(base, line []byte) (q api.Question, err error) {
 	if err := json.Unmarshal(base, &q); err != nil {
 		return q, err
 	}
-	outer := q.Filter
+	outer, mode := q.Filter, q.Mode
 	q.Filter = nil
 	if err := q.UnmarshalLine(line); err != nil {
 		return q, explainJSON(err)
 	}
-	if q.ID == "" {
+	if q.Mode = mode; q.ID == "" {
 		return q, errors.New(`the question has no "id"`)
 	}
 	if q.Filter, err = filter.Both(outer, q.Filter); err != nil {
