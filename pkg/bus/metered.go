@@ -9,11 +9,12 @@ import (
 
 var errPanicked = errors.New("the handler panicked")
 
-// Metered reports the work on a message as a job in its sender's trace. A [Consumer]'s is reported without it.
-func Metered(ctx context.Context, m *Message, work func(context.Context) error) error {
+// Work does the work on a message as a job in its sender's trace, and turns a panic into an error.
+// A [Consumer]'s handler already runs in it.
+func (b *Bus) Work(ctx context.Context, m *Message, work func(context.Context) error) error {
 	job := meter.Job{Lane: string(m.Lane), Collection: m.Collection, Stored: m.Stamp.Time}
 	return asJob(meter.Continue(ctx, m.Header), job, func(ctx context.Context) error {
-		err := work(ctx)
+		err := b.safely(func() error { return work(ctx) })
 		if err == nil {
 			meter.Add(ctx, meter.Items, 1)
 		}

@@ -53,9 +53,7 @@ func (w *worker) handle(ctx context.Context, d *delivery) error {
 }
 
 func (w *worker) work(ctx context.Context, m *Message) error {
-	return w.bus.safely(func() error {
-		return Metered(ctx, m, func(ctx context.Context) error { return w.Handle(ctx, m) })
-	})
+	return w.bus.Work(ctx, m, func(ctx context.Context) error { return w.Handle(ctx, m) })
 }
 
 func (b *Bus) retryDelay(failures int) time.Duration {

@@ -62,7 +62,12 @@ func (r Runner) Admit(ctx context.Context, ready func(), plan Work, instant func
 		switch {
 		case err != nil:
 		case instant(e):
-			err = bus.Metered(ctx, m, func(ctx context.Context) error { return r.conclude(ctx, Planner, e, r.run(ctx, Planner, plan, e)) })
+			err = r.Bus.Work(ctx, m, func(ctx context.Context) error {
+				if err := r.run(ctx, Planner, plan, e); err != nil {
+					return err
+				}
+				return r.forward(ctx, next(Planner, e), e)
+			})
 		default:
 			err = r.forward(ctx, Planner, e)
 		}
