@@ -10,8 +10,8 @@ import (
 	"github.com/sheaf/sheaf/pkg/bus"
 )
 
-// nudger wakes the embedder and the grouper after a change: at once for a lone document, and a few times
-// a second during a bulk load, which lets their batches fill. The sweep makes up for a nudge that is lost.
+// nudger wakes the embedder and the grouper after a change: at once for a lone document, and ever less often
+// while a load lasts, which lets their batches fill. The sweep makes up for a nudge that is lost.
 type nudger struct {
 	bus     *bus.Bus
 	logger  *slog.Logger
@@ -32,8 +32,11 @@ func (n *nudger) add(collection string) {
 }
 
 func (n *nudger) run(ctx context.Context) error {
-	const pause = 100 * time.Millisecond
-	for {
+	const shortest, longest = 5 * time.Millisecond, 160 * time.Millisecond
+	for pause := shortest; ; pause = min(2*pause, longest) {
+		if len(n.wake) == 0 {
+			pause = shortest
+		}
 		select {
 		case <-ctx.Done():
 			return nil
