@@ -37,10 +37,10 @@ type call struct {
 
 // each runs task for 0 to n-1 and returns the first error. Once ctx ends, it returns and no further task starts.
 func (p *pool) each(ctx context.Context, n int, task func(i int) error) error {
-	if priorityOf(ctx) != Bulk {
+	if priorityOf(ctx) == Interactive {
 		return p.run(ctx, n, task)
 	}
-	// Bulk tasks wait for their share of the cores outside, where they hold no thread.
+	// Other tasks wait for their share of the cores outside, where they hold no thread.
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(p.threads)
 	for i := 0; i < n && running.Err() == nil; i++ {
