@@ -221,11 +221,11 @@ func testOverlap(t *testing.T, s shelf) {
 // testSurvey sends sources that are only a part of their collection.
 func testSurvey(t *testing.T, s shelf) {
 	rows := func(from, to int, text string) string {
-		table := "id,text\n"
+		table := []byte("id,text\n")
 		for i := from; i < to; i++ {
-			table += fmt.Sprintf("r%d,%s\n", i, text)
+			table = fmt.Appendf(table, "r%d,%s\n", i, text)
 		}
-		return table
+		return string(table)
 	}
 	s.put("old.csv", rows(245, 255, "Rowan"))
 	s.put("minutes.md", "Minutes")

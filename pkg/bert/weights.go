@@ -70,12 +70,12 @@ func NewEmbeddings(config Config, file safetensors.File) (*Embeddings, error) {
 	return e, w.err
 }
 
-// LookUp returns a row for each token: the sum of its word's, position's and segment's vectors. It overwrites buffer, if that is large enough.
-func (e *Embeddings) LookUp(buffer []float32, ids, types []int32) ([]float32, error) {
+// LookUp returns a row for each token: the sum of its word's, position's and segment's vectors. It overwrites rows, if that is large enough.
+func (e *Embeddings) LookUp(rows []float32, ids, types []int32) ([]float32, error) {
 	if len(ids)*e.width > len(e.positions) {
 		return nil, fmt.Errorf("%d tokens are more than the model has positions for", len(ids))
 	}
-	rows := append(buffer[:0], e.positions[:len(ids)*e.width]...)
+	rows = append(rows[:0], e.positions[:len(ids)*e.width]...)
 	word := make([]float32, e.width)
 	for i, id := range ids {
 		if err := e.words.ReadAt(word, int(id)*e.width); err != nil {

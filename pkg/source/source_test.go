@@ -196,7 +196,9 @@ func TestAScanKeepsToThePrefixesThatWereForeseen(t *testing.T) {
 	var read []string
 	for range 2 {
 		for item := range s.Scan(t.Context(), stored{}, &Skipped{}) {
-			read = append(read, item.ID)
+			if !item.Gone {
+				read = append(read, item.ID)
+			}
 		}
 	}
 	assert.Equal(t, []string{dir + "/one/a.md", dir + "/two/a.md"}, read)
