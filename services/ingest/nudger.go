@@ -5,18 +5,20 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/bus"
 )
 
-// nudger wakes the embedder and the grouper after a change: at once for a lone document, and ever less often
-// while a load lasts, which lets their batches fill. The sweep makes up for a nudge that is lost.
+// nudger wakes the embedder and the grouper after a change: at once for a lone document, and after a longer pause
+// the more changes there were, which lets their batches fill. The sweep makes up for a nudge that is lost.
 type nudger struct {
 	bus     *bus.Bus
 	logger  *slog.Logger
 	wake    chan struct{}
-	changed sync.Map // of collections' names
+	changed sync.Map     // of collections' names
+	count   atomic.Int64 // of changes since the last nudge
 }
 
 func newNudger(b *bus.Bus, logger *slog.Logger) *nudger {
@@ -25,6 +27,7 @@ func newNudger(b *bus.Bus, logger *slog.Logger) *nudger {
 
 func (n *nudger) add(collection string) {
 	n.changed.Store(collection, nil)
+	n.count.Add(1)
 	select {
 	case n.wake <- struct{}{}:
 	default:
@@ -32,16 +35,14 @@ func (n *nudger) add(collection string) {
 }
 
 func (n *nudger) run(ctx context.Context) error {
-	const shortest, longest = 5 * time.Millisecond, 160 * time.Millisecond
-	for pause := shortest; ; pause = min(2*pause, longest) {
-		if len(n.wake) == 0 {
-			pause = shortest
-		}
+	const perChange, longest = 20 * time.Millisecond, 200 * time.Millisecond
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-n.wake:
 		}
+		pause := min(time.Duration(n.count.Swap(0))*perChange, longest)
 		for key := range n.changed.Range {
 			n.changed.Delete(key)
 			collection := key.(string)
