@@ -13,8 +13,8 @@ const (
 	narrowScope = 2000
 	// The bounds of hnsw.ef_search: enough for a recall of about 0.99 in a small collection, and pgvector's limit.
 	minBreadth, maxBreadth = 100, 1000
-	// breadthByRoot, times the square root of its chunks, keeps the recall of a large one above 0.95.
-	breadthByRoot = 0.4
+	// chunksPerBreadth keeps up the recall of a large one: at a million chunks, a breadth of 400 can leave it under 0.95.
+	chunksPerBreadth = 1000
 )
 
 // SearchDense returns the k chunks in scope whose vectors are most similar, by cosine, to one from the
@@ -60,8 +60,8 @@ func (d denseSearch) approximate(ctx context.Context) ([]Hit, error) {
 	batch.Queue(d.store.sql(`
 		SELECT set_config('enable_sort', 'off', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
 			set_config('hnsw.ef_search', least(greatest($1, (
-				SELECT $2 * sqrt(chunks) FROM sheaf.posting_totals WHERE collection_id = $3)), $4)::integer::text, true)`),
-		max(2*d.k, minBreadth), breadthByRoot, d.scope.Collection.ID, maxBreadth)
+				SELECT chunks / $2 FROM sheaf.posting_totals WHERE collection_id = $3)), $4)::text, true)`),
+		max(2*d.k, minBreadth), chunksPerBreadth, d.scope.Collection.ID, maxBreadth)
 	limit := d.k
 	if d.scope.Filter != nil {
 		limit *= 2 // past its first round the scan is only roughly in order
