@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/fault"
+	"github.com/sheaf/sheaf/pkg/odds"
 )
 
 // The APIs that can prefix a model's name.
@@ -168,7 +169,7 @@ func (r *remoteReranker) Score(ctx context.Context, question string, passages []
 	scores, err := inBatches(texts, func(batch []string) ([]float64, error) { return r.request(ctx, question, batch) })
 	if slices.ContainsFunc(scores, func(score float64) bool { return score < 0 || score > 1 }) { // llama.cpp sends logits
 		for i, logit := range scores {
-			scores[i] = sigmoid(logit)
+			scores[i] = odds.Probability(logit)
 		}
 	}
 	return scores, err

@@ -3,11 +3,11 @@ package model
 import (
 	"context"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/sheaf/sheaf/pkg/bert"
 	"github.com/sheaf/sheaf/pkg/fault"
+	"github.com/sheaf/sheaf/pkg/odds"
 )
 
 type localReranker struct {
@@ -52,10 +52,8 @@ func (r *localReranker) Score(ctx context.Context, question string, passages []s
 			if len(logits) == 2 { // irrelevant and relevant
 				logit = logits[1] - logits[0]
 			}
-			scores[i] = max(scores[i], sigmoid(float64(logit)))
+			scores[i] = max(scores[i], odds.Probability(float64(logit)))
 		}
 	}
 	return scores, nil
 }
-
-func sigmoid(logit float64) float64 { return 1 / (1 + math.Exp(-logit)) }

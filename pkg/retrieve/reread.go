@@ -1,9 +1,8 @@
 package retrieve
 
 import (
-	"math"
-
 	"github.com/sheaf/sheaf/pkg/chunk"
+	"github.com/sheaf/sheaf/pkg/odds"
 	"github.com/sheaf/sheaf/pkg/rank"
 	"github.com/sheaf/sheaf/pkg/stage"
 )
@@ -37,10 +36,7 @@ func Contenders(candidates []stage.Candidate, most int) int {
 
 // Reread gives the features of a candidate that the cross-encoder has scored. Best is the first stage's favourite.
 func Reread(c, best stage.Candidate) rank.Features {
-	return rank.Features{rank.Read: logOf(*c.Rerank) - logOf(1-*c.Rerank), rank.Prior: prior(c, best), rank.Paired: is(c.Via != nil)}
+	return rank.Features{rank.Read: odds.Log(*c.Rerank), rank.Prior: prior(c, best), rank.Paired: is(c.Via != nil)}
 }
 
-func prior(c, best stage.Candidate) float64 { return logOf(c.Fused) - logOf(best.Fused) }
-
-// logOf stays finite for a score of 0, and for a negative cosine.
-func logOf(score float64) float64 { return math.Log(max(score, 1e-9)) }
+func prior(c, best stage.Candidate) float64 { return odds.LogRatio(c.Fused, best.Fused) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/odds"
 	"github.com/sheaf/sheaf/pkg/sentence"
 	"github.com/sheaf/sheaf/pkg/stage"
 	"github.com/sheaf/sheaf/pkg/store"
@@ -38,7 +39,7 @@ func (s *Service) extract(ctx context.Context, e *stage.Envelope, packed []stage
 	if reader.EnglishOnly() && e.Foreign {
 		return closestSentence(e, packed), nil
 	}
-	read, odds := worthReading(e, packed)
+	read, priors := worthReading(e, packed)
 	inputs := stage.Inputs(read)
 	for i, input := range inputs {
 		inputs[i] = withMatchingRows(e.Variants[0], input)
@@ -49,7 +50,7 @@ func (s *Service) extract(ctx context.Context, e *stage.Envelope, packed []stage
 	}
 	best, bestScore, surest := -1, math.Inf(-1), math.Inf(-1)
 	for i, span := range spans {
-		if score := span.Logit + retrievalWeight*odds[i]; span.End > span.Start && score > bestScore {
+		if score := span.Logit + retrievalWeight*priors[i]; span.End > span.Start && score > bestScore {
 			best, bestScore = i, score
 		}
 		surest = max(surest, span.Logit)
@@ -72,17 +73,17 @@ func (s *Service) extract(ctx context.Context, e *stage.Envelope, packed []stage
 }
 
 // worthReading returns the passages that could hold the best answer, with retrieval's log odds for each.
-func worthReading(e *stage.Envelope, packed []stage.Candidate) (read []stage.Candidate, odds []float64) {
+func worthReading(e *stage.Envelope, packed []stage.Candidate) (read []stage.Candidate, priors []float64) {
 	for rank, c := range packed[:min(len(packed), passagesRead)] {
 		its := -float64(rank)
 		if packed[0].Rerank != nil || api.On(e.Options.Links) { // then the scores are probabilities
-			its = logOdds(c.Score)
+			its = odds.Log(c.Score)
 		}
-		if rank == 0 || its > odds[0]-readMargin {
-			read, odds = append(read, c), append(odds, its)
+		if rank == 0 || its > priors[0]-readMargin {
+			read, priors = append(read, c), append(priors, its)
 		}
 	}
-	return read, odds
+	return read, priors
 }
 
 // support is what retrieval adds to the logit of a span, or takes from it. A span that ends up below 0 is a guess.
@@ -90,7 +91,7 @@ func support(e *stage.Envelope, packed []stage.Candidate) float64 {
 	var relevance []float64
 	for _, c := range packed {
 		if c.Rerank != nil {
-			relevance = append(relevance, logOdds(*c.Rerank))
+			relevance = append(relevance, odds.Log(*c.Rerank))
 		}
 	}
 	if len(relevance) == 0 {
@@ -104,11 +105,6 @@ func support(e *stage.Envelope, packed []stage.Candidate) float64 {
 		support += halfAnAnswer
 	}
 	return support
-}
-
-func logOdds(probability float64) float64 {
-	const margin = 1e-9
-	return math.Log((probability + margin) / (1 - probability + margin))
 }
 
 // closestSentence answers where the model cannot read, with the sentence of the best passage that is most like the question.

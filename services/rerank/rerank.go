@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/model"
+	"github.com/sheaf/sheaf/pkg/odds"
 	"github.com/sheaf/sheaf/pkg/rank"
 	"github.com/sheaf/sheaf/pkg/retrieve"
 	"github.com/sheaf/sheaf/pkg/stage"
@@ -51,7 +52,7 @@ func (s *Service) rerank(ctx context.Context, e *stage.Envelope) error {
 	}
 	for i, c := range read {
 		features := retrieve.Reread(c, read[0])
-		read[i].Score = 1 / (1 + math.Exp(-rank.Weights.Score(&features)))
+		read[i].Score = odds.Probability(rank.Weights.Score(&features))
 	}
 	followSources(read)
 	slices.SortStableFunc(read, func(a, b stage.Candidate) int { return cmp.Compare(b.Score, a.Score) })
