@@ -17,6 +17,7 @@ func TestADamagedKeywordIndexIsRepaired(t *testing.T) {
 
 	s.column(`UPDATE sheaf.postings SET block = '\xff' RETURNING term`)
 	assert.Contains(t, s.fails(search...), "damaged")
+	assert.Contains(t, s.fails("search", "--preset", "fast", "--options", `{"keyword": false}`, crate(1)), "damaged", "the hop reads them too")
 	s.ok("collections", "repair", "default")
 	assert.Equal(t, before, s.query(search...).Results)
 	assert.Contains(t, s.fails("collections", "repair", "absent"), "absent")

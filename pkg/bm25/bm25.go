@@ -98,6 +98,9 @@ func (s *Scorer) weights(chunk int64) []float64 {
 	return weights
 }
 
+// Err reports a damaged block among those that any score so far has read.
+func (s *Scorer) Err() error { return s.err }
+
 // Terms returns the question's terms.
 func (s *Scorer) Terms() []string {
 	names := make([]string, len(s.terms))

@@ -46,7 +46,7 @@ func (s *Search) Paths(ctx context.Context, n int) ([]Path, error) {
 	}
 	paths := j.weighHits()
 	hops, err := j.hops(ctx, sources(paths))
-	return append(paths, hops...), err
+	return append(paths, hops...), cmp.Or(err, s.keyword.Err())
 }
 
 // weighHits scores the hits twice: the second time, by what they add to the best.
