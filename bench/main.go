@@ -19,6 +19,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/model"
 	"github.com/sheaf/sheaf/pkg/stack"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // row is one part of the benchmark. README.md says what its size counts.
@@ -159,18 +160,9 @@ func until(ctx context.Context, done func() (bool, error)) error {
 		if yes, err := done(); yes || err != nil {
 			return err
 		}
-		if err := pause(ctx, 100*time.Millisecond); err != nil {
-			return err
+		if !wait.For(ctx, 100*time.Millisecond) {
+			return ctx.Err()
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // thinking is the pause of an interactive user.
@@ -62,9 +63,8 @@ func (s *sheaf) drainRate(ctx context.Context, role string) (float64, error) {
 	start := time.Now()
 	for left := first; left > 0 && err == nil; {
 		expected := min(time.Since(start)*time.Duration(left)/time.Duration(max(first-left, 1)), 2*time.Since(start))
-		if err = pause(ctx, max(expected/2, 20*time.Millisecond)); err == nil {
-			left, err = s.backlog(ctx, role)
-		}
+		wait.For(ctx, max(expected/2, 20*time.Millisecond))
+		left, err = s.backlog(ctx, role)
 	}
 	return float64(first) / time.Since(start).Seconds(), err
 }
@@ -115,7 +115,8 @@ func (b *bench) busy(ctx context.Context, size int) error {
 				if err != nil {
 					return nil, err
 				}
-				if err := cmp.Or(pause(ctx, thinking), laps[i].ask(ctx, s.searcher(presets[i]), q[0])); err != nil {
+				wait.For(ctx, thinking)
+				if err := laps[i].ask(ctx, s.searcher(presets[i]), q[0]); err != nil {
 					return nil, err
 				}
 			}
@@ -184,9 +185,10 @@ func (b *bench) fresh(ctx context.Context, size int) error {
 				}
 				return err
 			})
-			if err := cmp.Or(err, pause(ctx, thinking)); err != nil {
+			if err != nil {
 				return err
 			}
+			wait.For(ctx, thinking)
 			delays = append(delays, 1000*(took+searching))
 		}
 		owed, err := s.store.Backlog(ctx)

@@ -24,6 +24,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/stack"
 	"github.com/sheaf/sheaf/pkg/store"
 	"github.com/sheaf/sheaf/pkg/telemetry"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Node is a process's share of a Sheaf. Its Settings hold the URLs in use, also of embedded servers.
@@ -255,10 +256,8 @@ func (n *Node) await(ctx context.Context, server string, step func() error) erro
 			return err
 		}
 		sometimes.Do(func() { n.logger.Warn("waiting for "+server, "error", err) })
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 500*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(500 * time.Millisecond):
 		}
 	}
 }

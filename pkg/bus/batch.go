@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // How long a Writer bears failures while it is connected. It waits for ever on a full stream, or
@@ -100,8 +101,8 @@ func (w *Writer) commit(batch []*nats.Msg, offset int) (count int, sequence uint
 		case missing:
 			w.bus.checkStreams()
 		}
-		if err := sleep(w.life, backoff(failures, 5*time.Millisecond, 500*time.Millisecond)); err != nil {
-			return 0, 0, err
+		if !wait.For(w.life, backoff(failures, 5*time.Millisecond, 500*time.Millisecond)) {
+			return 0, 0, context.Cause(w.life)
 		}
 	}
 }

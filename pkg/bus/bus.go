@@ -222,15 +222,6 @@ func backoff(failures int, first, limit time.Duration) time.Duration {
 	return min(first<<min(max(failures-1, 0), 20), limit)
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // signal leaves a token in a channel of capacity one.
 func signal(c chan<- struct{}) {
 	select {

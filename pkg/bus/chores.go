@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const choreToken = "chore" // as in sheaf.chore.<chore>.<collection>
@@ -102,7 +104,7 @@ func (r *choreRetries) record(collection string, err error) {
 	}
 	delay := backoff(s.failures, firstRetry, 15*time.Second)
 	r.waiting.Go(func() {
-		_ = sleep(r.stop, delay) // a worker that stops hands the chore on at once
+		wait.For(r.stop, delay) // a worker that stops hands the chore on at once
 		r.mu.Lock()
 		s.due = false
 		r.mu.Unlock()

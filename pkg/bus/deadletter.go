@@ -29,7 +29,7 @@ type Ledger interface {
 // HeaderMailbox is set by a stage's GiveUp. It says under which collection or mailbox the question's error is retained.
 const HeaderMailbox = "Sheaf-Mailbox"
 
-// DeadLetter is a message that was given up. Its text is valid UTF-8 without NULs; Body is as it came.
+// DeadLetter is a message that was given up. Its text may quote any bytes.
 type DeadLetter struct {
 	Key        string
 	Queue      string // "ingest" or a stage
@@ -43,27 +43,17 @@ type DeadLetter struct {
 }
 
 func (w *worker) bury(ctx context.Context, m *Message, key, item string, cause error) error {
-	header := nats.Header{}
-	for name, values := range m.Header {
-		for _, value := range values {
-			header.Add(storable(name), storable(value))
-		}
-	}
+	header := maps.Clone(m.Header)
 	maps.DeleteFunc(header, func(name string, _ []string) bool { return strings.EqualFold(name, api.HeaderKey) })
 	letter := DeadLetter{
-		Key: key, Queue: w.queue, Subject: storable(m.Subject), Collection: storable(m.Collection), Item: storable(item),
-		Header: header, Body: m.Body, Stamp: m.Stamp, Cause: storable(cause.Error()),
+		Key: key, Queue: w.queue, Subject: m.Subject, Collection: m.Collection, Item: item,
+		Header: header, Body: m.Body, Stamp: m.Stamp, Cause: cause.Error(),
 	}
 	if err := w.Ledger.Bury(ctx, letter); err != nil {
 		return err
 	}
 	w.bus.log.Info("work was given up", "queue", w.queue, "collection", letter.Collection, "dead_letter", key)
 	return nil
-}
-
-// storable mends text that Postgres would refuse, which would keep its message alive for ever.
-func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 // buryStrays buries the messages at the head of a stream whose subject names no valid collection.

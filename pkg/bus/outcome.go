@@ -9,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sheaf/sheaf/pkg/fault"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const (
@@ -152,7 +153,7 @@ func (w *worker) refund(ctx context.Context, key string) {
 		if err == nil {
 			return
 		}
-		if !passing || sleep(ctx, w.bus.retryDelay(failures)) != nil {
+		if !passing || !wait.For(ctx, w.bus.retryDelay(failures)) {
 			w.bus.log.Warn("cannot refund an attempt", "queue", w.queue, "error", err)
 			return
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const (
@@ -40,7 +42,7 @@ func (p *puller) poll(ctx context.Context, l *line) {
 			p.bus.checkStreams()
 			p.bus.log.Debug("cannot list the waiting collections", "stream", l.stream, "error", err)
 		}
-		if sleep(ctx, min(pollInterval, p.bus.cfg.AckWait/2)) != nil {
+		if !wait.For(ctx, min(pollInterval, p.bus.cfg.AckWait/2)) {
 			return
 		}
 	}

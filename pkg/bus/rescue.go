@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const (
@@ -38,7 +39,7 @@ func (b *Bus) absent(stage string) bool {
 // Watch rescues, until ctx ends, the interactive questions that have waited for a stage's grace and
 // find it without a worker, and those that the lane is about to forget. Many may watch at once.
 func (b *Bus) Watch(ctx context.Context, grace func(stage string) time.Duration, rescue Rescue) {
-	for sleep(ctx, watchInterval) == nil {
+	for wait.For(ctx, watchInterval) {
 		stream, err := b.stream(ctx, string(Interactive))
 		for _, stage := range Stages {
 			if err == nil && stream.CachedInfo().State.Msgs > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/meter"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // cancelGrace is how long a cancelled handler has to return, and its attempt to be refunded.
@@ -74,7 +75,7 @@ func (b *Bus) drainContext(ctx context.Context) (context.Context, context.Cancel
 	go func() {
 		select {
 		case <-ctx.Done():
-			_ = sleep(work, b.cfg.DrainTimeout)
+			wait.For(work, b.cfg.DrainTimeout)
 			cancel()
 		case <-work.Done():
 		}
@@ -92,7 +93,7 @@ func (b *Bus) awaitDrain(work context.Context, group *sync.WaitGroup) {
 	select {
 	case <-drained.Done():
 	case <-work.Done():
-		if sleep(drained, cancelGrace) == nil {
+		if wait.For(drained, cancelGrace) {
 			b.log.Warn("a handler is still running after the drain")
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Streams and buckets, without the prefix. Each [Lane] also names a stream.
@@ -113,7 +115,7 @@ func (b *Bus) Provision(ctx context.Context) error {
 	// Workers that race to create a stream, or a cluster that is electing a leader, can fail a try.
 	const tries = 6
 	err := b.create(ctx, nil)
-	for try := 1; err != nil && try < tries && sleep(ctx, backoff(try, 100*time.Millisecond, time.Second)) == nil; try++ {
+	for try := 1; err != nil && try < tries && wait.For(ctx, backoff(try, 100*time.Millisecond, time.Second)); try++ {
 		err = b.create(ctx, nil)
 	}
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Code != http.StatusServiceUnavailable && refusal.ErrorCode != codeNoPeers {
@@ -166,7 +168,7 @@ func (b *Bus) checkStreams() { signal(b.suspect) }
 
 // keep recreates missing streams: those in memory after a restart, and all after a lost store.
 func (b *Bus) keep() {
-	for sleep(b.life, 50*time.Millisecond) == nil {
+	for wait.For(b.life, 50*time.Millisecond) {
 		select {
 		case <-b.life.Done():
 			return

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Client talks to a running Sheaf. It is safe for concurrent use.
@@ -144,10 +145,8 @@ func poll(ctx context.Context, check func() (done bool, err error)) error {
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/filter"
 	"github.com/sheaf/sheaf/pkg/store"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Config is what an erasure works with.
@@ -102,10 +103,8 @@ func Run(ctx context.Context, config Config, r Request) (Report, error) {
 			return e.report, e.Store.FinishErasure(ctx, r.Collection, e.ids())
 		}
 		r.Waiting(e.waiting)
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 250*time.Millisecond) {
 			return e.report, ctx.Err()
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

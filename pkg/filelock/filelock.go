@@ -11,6 +11,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Mode says whether a lock admits other holders.
@@ -66,10 +68,8 @@ func Retry(ctx context.Context, slow func(), attempt func() error) error {
 			slow()
 			slow = nil
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pollInterval) {
 			return ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
 }

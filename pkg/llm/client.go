@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sheaf/sheaf/pkg/fault"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Config describes a server and one of its models.
@@ -116,18 +117,16 @@ func (c *Client) send(ctx context.Context, to *url.URL, body any) (io.ReadCloser
 		response.Body.Close()
 		refused := c.refusal(response.StatusCode, text)
 		seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		wait := time.Duration(seconds) * time.Second
+		pause := time.Duration(seconds) * time.Second
 		switch {
 		case response.StatusCode == http.StatusServiceUnavailable && bytes.Contains(bytes.ToLower(text), []byte("loading")):
-			wait = loadingPoll
-		case fault.IsOutage(refused) && err == nil && wait <= maxRetryWait && retries < maxRetries:
+			pause = loadingPoll
+		case fault.IsOutage(refused) && err == nil && pause <= maxRetryWait && retries < maxRetries:
 			retries++
 		default:
 			return nil, refused
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return nil, refused
 		}
 	}

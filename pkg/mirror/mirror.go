@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/client"
 	"github.com/sheaf/sheaf/pkg/parse"
 	"github.com/sheaf/sheaf/pkg/source"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Config says where documents go, and how.
@@ -156,10 +157,8 @@ func (m *Mirror) scan(ctx context.Context, s source.Source, skipped *source.Skip
 // audit notices documents that have been removed behind a watch's back, as when the collection is dropped.
 func (m *Mirror) audit(ctx context.Context) error {
 	for pause := time.Duration(0); ; {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, max(10*time.Second, pause)) {
 			return ctx.Err()
-		case <-time.After(max(10*time.Second, pause)):
 		}
 		start := time.Now()
 		m.compare(ctx)

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf/sheaf/pkg/parse"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // Path is a file's id or a folder's name as a source: absolute, with links to folders resolved,
@@ -227,7 +228,7 @@ func (f *files) item(ctx context.Context, path string) (item Item, ready bool) {
 		tick = 2 * time.Second
 	}
 	if age := time.Since(changed); age >= 0 && age < tick {
-		sleep(ctx, tick-age)
+		wait.For(ctx, tick-age)
 	}
 	item.Stamp = item.ID + stamp
 	item.Changed = func() bool {

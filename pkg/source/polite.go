@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/robots"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // ask makes a request in its turn, if the site allows it, and once more if the site says when.
@@ -25,7 +26,7 @@ func (c *crawl) ask(ctx context.Context, address string, last visit) (*http.Resp
 	}
 	u.User = c.address.User
 	for retried := false; ; retried = true {
-		sleep(ctx, max(c.Delay, c.rules.Delay)-time.Since(c.asked))
+		wait.For(ctx, max(c.Delay, c.rules.Delay)-time.Since(c.asked))
 		c.asked = time.Now()
 		response, err := c.get(ctx, u, last)
 		if err == nil && response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests {
@@ -34,7 +35,7 @@ func (c *crawl) ask(ctx context.Context, address string, last visit) (*http.Resp
 		if err == nil {
 			response.Body.Close()
 			if pause, ok := retryAfter(response); ok && !retried {
-				sleep(ctx, pause)
+				wait.For(ctx, pause)
 				continue
 			}
 		}

@@ -123,10 +123,3 @@ func isURL(source string) bool {
 	scheme, _, found := strings.Cut(strings.ToLower(source), "://")
 	return found && (scheme == "http" || scheme == "https")
 }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

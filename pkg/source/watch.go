@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const (
@@ -132,6 +134,6 @@ func (w *watcher) Wait(ctx context.Context) {
 	case <-ctx.Done():
 	case <-time.After(pause):
 	case <-w.wake:
-		sleep(ctx, max(quiet/4, cost)) // events come in bursts
+		wait.For(ctx, max(quiet/4, cost)) // events come in bursts
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/parse"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const agent = "Sheaf"
@@ -45,7 +46,7 @@ func newWeb(address string, r Reader) (*web, error) {
 	return &web{Reader: r, address: u, client: client}, nil
 }
 
-func (w *web) Wait(ctx context.Context) { sleep(ctx, w.Every) }
+func (w *web) Wait(ctx context.Context) { wait.For(ctx, w.Every) }
 
 // Prefixes cannot be foreseen, since an address may redirect.
 func (w *web) Prefixes() []string { return nil }

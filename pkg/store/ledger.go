@@ -34,7 +34,7 @@ func (s *Store) Bury(ctx context.Context, letter bus.DeadLetter) error {
 	_, err = s.pool.Exec(ctx, s.sql(`
 		INSERT INTO sheaf.dead_letters (message, queue, subject, collection, item, header, body, stamp_time, stamp_sequence, cause)
 		VALUES ($1, $2, $3, $4, $5, $6, coalesce($7::bytea, ''), $8, $9, $10) ON CONFLICT (message) DO NOTHING`),
-		letter.Key, letter.Queue, storable(letter.Subject), storable(letter.Collection), letter.Item, string(header), letter.Body,
+		letter.Key, letter.Queue, storable(letter.Subject), storable(letter.Collection), storable(letter.Item), string(header), letter.Body,
 		letter.Stamp.Time.UnixNano(), int64(letter.Stamp.Sequence), storable(letter.Cause))
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf/sheaf/pkg/bm25"
 	"github.com/sheaf/sheaf/pkg/meter"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 const (
@@ -37,10 +38,8 @@ func (s *Store) RebuildPostings(ctx context.Context, collectionID int64) error {
 		if locked || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 20*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }

@@ -148,5 +148,5 @@ func collect[T any](batch *pgx.Batch, into *[]T, scan pgx.RowToFunc[T], sql stri
 
 // storable makes text that may quote bad input acceptable to Postgres.
 func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

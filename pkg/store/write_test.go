@@ -117,7 +117,7 @@ func TestAFailureLeavesTheLiveRevision(t *testing.T) {
 	_, err = f.Put(t.Context(), slow, revision("", "Two."))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"Two."}, f.texts(), "an older good write still counts")
-	assert.Equal(t, "torn", f.listed()[0].Error, "but does not hide the newer failure")
+	assert.Equal(t, "torn\uFFFD", f.listed()[0].Error, "but does not hide the newer failure")
 
 	f.put("d", revision("", "Three."))
 	assert.Equal(t, api.Searchable, f.listed()[0].State)

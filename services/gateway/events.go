@@ -2,9 +2,9 @@ package gateway
 
 import (
 	"context"
-	"time"
 
 	"github.com/sheaf/sheaf/pkg/api"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 func (s *Service) routeEvents(r router) {
@@ -33,10 +33,8 @@ func (s *Service) events(ctx context.Context, v visitor, in *ForCollection, out 
 	defer stop()
 	for {
 		out.write(": listening")
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, heartbeat) {
 			return nil
-		case <-time.After(heartbeat):
 		}
 		if _, err := s.identify(ctx, v.key); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf/sheaf/pkg/bus"
 	"github.com/sheaf/sheaf/pkg/headroom"
 	"github.com/sheaf/sheaf/pkg/store"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // MaintainerConfig is what the maintainer role needs.
@@ -49,10 +50,8 @@ func (m *Maintainer) every(ctx context.Context, pause time.Duration, name string
 		if err := job(ctx); err != nil && ctx.Err() == nil {
 			m.Logger.Warn("upkeep failed, and will be tried again", "job", name, "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

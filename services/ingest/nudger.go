@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf/sheaf/pkg/bus"
+	"github.com/sheaf/sheaf/pkg/wait"
 )
 
 // nudger wakes the embedder and the grouper after a change: at once for a lone document, and after a longer pause
@@ -51,9 +52,6 @@ func (n *nudger) run(ctx context.Context) error {
 				n.logger.Warn("could not wake the next stages", "collection", collection, "error", err)
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		wait.For(ctx, pause)
 	}
 }
