@@ -26,6 +26,9 @@ var process = newCores(runtime.GOMAXPROCS(0))
 // Claim notes that an interactive question is in work.
 func Claim() { process.claim() }
 
+// Claimed reports whether a core is being kept free.
+func Claimed() bool { return process.isClaimed() }
+
 // Share runs a piece of bulk work: at once if there has been no question lately, and else in turn on all cores but one.
 // The work must not call Share itself.
 func Share(ctx context.Context, work func() error) error { return process.share(ctx, work) }
@@ -46,8 +49,13 @@ func newCores(n int) *cores { return &cores{spare: semaphore.NewWeighted(int64(m
 
 func (c *cores) claim() { c.claimed.Store(new(time.Now())) }
 
+func (c *cores) isClaimed() bool {
+	last := c.claimed.Load()
+	return last != nil && time.Since(*last) <= claimTime
+}
+
 func (c *cores) share(ctx context.Context, work func() error) error {
-	if last := c.claimed.Load(); last == nil || time.Since(*last) > claimTime {
+	if !c.isClaimed() {
 		return work()
 	}
 	if err := c.spare.Acquire(ctx, 1); err != nil {

@@ -43,7 +43,7 @@ func NewLibrary(config Config) *Library {
 		config.Threads = runtime.GOMAXPROCS(0) // follows a container's CPU limit
 	}
 	config.Precision = cmp.Or(config.Precision, Int8)
-	l := &Library{config: config, pool: &pool{threads: config.Threads}}
+	l := &Library{config: config, pool: newPool(config.Threads)}
 	l.life, l.end = context.WithCancel(context.Background())
 	l.cache = sync.OnceValues(func() (string, error) {
 		if config.Cache == "" {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sheaf/sheaf/pkg/headroom"
 )
@@ -17,12 +18,17 @@ var errClosed = errors.New("the model library is closed")
 // priority, in which calls take turns, so that a short call never waits for the whole of a long one.
 type pool struct {
 	threads int
+	spare   *semaphore.Weighted // all threads but one
 
 	mu      sync.Mutex
 	waiting [Bulk + 1][]*call
 	busy    int
 	closed  bool
 	workers sync.WaitGroup
+}
+
+func newPool(threads int) *pool {
+	return &pool{threads: threads, spare: semaphore.NewWeighted(int64(max(threads-1, 1)))}
 }
 
 type call struct {
@@ -40,15 +46,25 @@ func (p *pool) each(ctx context.Context, n int, task func(i int) error) error {
 	if priorityOf(ctx) == Interactive {
 		return p.run(ctx, n, task)
 	}
-	// Other tasks wait for their share of the cores outside, where they hold no thread.
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(p.threads)
+	group.SetLimit(2 * p.threads) // so that a thread that comes free finds the next task waiting
 	for i := 0; i < n && running.Err() == nil; i++ {
-		group.Go(func() error {
-			return headroom.Share(running, func() error { return p.run(running, 1, func(int) error { return task(i) }) })
-		})
+		group.Go(func() error { return p.share(running, func(int) error { return task(i) }) })
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// share runs a task that is not interactive. It waits for its share of the cores outside, where it holds no thread.
+// While a core is kept free only a few wait there at once: more would delay each new document by their sum, and
+// would pile up behind a long rerank, to take every thread when it ends.
+func (p *pool) share(ctx context.Context, task func(int) error) error {
+	if headroom.Claimed() {
+		if err := p.spare.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer p.spare.Release(1)
+	}
+	return headroom.Share(ctx, func() error { return p.run(ctx, 1, task) })
 }
 
 func (p *pool) run(ctx context.Context, n int, task func(i int) error) error {

@@ -7,14 +7,17 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sheaf/sheaf/pkg/headroom"
 )
 
 func TestUrgentWorkGoesFirstAndEqualsTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, gate := &pool{threads: 1}, make(chan struct{})
+		p, gate := newPool(1), make(chan struct{})
 		var order strings.Builder
 		var callers sync.WaitGroup
 		for i, priority := range []Priority{Bulk, Queued, Interactive, Interactive} {
@@ -34,7 +37,7 @@ func TestUrgentWorkGoesFirstAndEqualsTakeTurns(t *testing.T) {
 
 func TestOneCallFillsEveryThreadAndStopsWhenCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, gate, started := &pool{threads: 3}, make(chan struct{}), make(chan int, 10)
+		p, gate, started := newPool(3), make(chan struct{}), make(chan int, 10)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
 			synctest.Wait()
@@ -54,7 +57,7 @@ func TestOneCallFillsEveryThreadAndStopsWhenCancelled(t *testing.T) {
 }
 
 func TestAnErrorEndsACall(t *testing.T) {
-	p, broken, runs := &pool{threads: 1}, errors.New("broken"), 0
+	p, broken, runs := newPool(1), errors.New("broken"), 0
 	task := func(int) error {
 		runs++
 		return broken
@@ -63,4 +66,21 @@ func TestAnErrorEndsACall(t *testing.T) {
 	p.close()
 	require.ErrorIs(t, p.each(t.Context(), 5, task), errClosed)
 	assert.Equal(t, 1, runs)
+}
+
+func TestBulkWorkDoesNotPileUpBehindALongQuestion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(2)
+		lasting := func(d time.Duration) func(int) error { return func(int) error { time.Sleep(d); return nil } }
+		headroom.Claim()
+		start := time.Now()
+		var calls sync.WaitGroup
+		calls.Go(func() { assert.NoError(t, p.each(t.Context(), 2, lasting(500*time.Millisecond))) })
+		synctest.Wait()
+		for range 3 {
+			calls.Go(func() { assert.NoError(t, p.each(WithPriority(t.Context(), Bulk), 2, lasting(10*time.Millisecond))) })
+		}
+		calls.Wait()
+		assert.Equal(t, 560*time.Millisecond, time.Since(start), "one at a time, which leaves a thread for the next question")
+	})
 }
