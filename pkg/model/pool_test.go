@@ -15,8 +15,12 @@ import (
 	"github.com/sheaf/sheaf/pkg/headroom"
 )
 
+// outlastClaims lets another test's claim on a core lapse. Every simulated clock starts at the same time.
+func outlastClaims() { time.Sleep(time.Minute) }
+
 func TestUrgentWorkGoesFirstAndEqualsTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		outlastClaims()
 		p, gate := newPool(1), make(chan struct{})
 		var order strings.Builder
 		var callers sync.WaitGroup
@@ -37,6 +41,7 @@ func TestUrgentWorkGoesFirstAndEqualsTakeTurns(t *testing.T) {
 
 func TestOneCallFillsEveryThreadAndStopsWhenCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		outlastClaims()
 		p, gate, started := newPool(3), make(chan struct{}), make(chan int, 10)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
