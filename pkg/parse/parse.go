@@ -11,25 +11,34 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/doc"
 	"github.com/sheaf/sheaf/pkg/parse/internal/build"
 )
 
-var errNoText = errors.New("no text found")
+// timeLimit keeps a file that a parser cannot finish from holding up the others for ever.
+const timeLimit = 15 * time.Minute
+
+var (
+	errNoText  = errors.New("no text found")
+	errTooSlow = fmt.Errorf("the limit is %.0f minutes; split the file", timeLimit.Minutes())
+)
 
 // Document parses a record's Content, or else its Text. The record's title and metadata win over the file's,
-// and links resolve against its URL, or else its ID. A parser's panic is an error. When ctx ends, Document
-// returns at once with an error that wraps the context's.
+// and links resolve against its URL, or else its ID. A parser's panic is an error. When ctx ends or the time
+// limit passes, Document returns at once.
 func Document(ctx context.Context, record api.Record) (doc.Document, error) {
-	return guard(ctx, func() (doc.Document, error) { return document(ctx, record) })
+	return guard(ctx, func(ctx context.Context) (doc.Document, error) { return document(ctx, record) })
 }
 
 func panicked(cause any) error { return fmt.Errorf("the parser failed on this document: %v", cause) }
 
 // guard keeps a parser that panics or hangs from taking its caller along.
-func guard(ctx context.Context, parse func() (doc.Document, error)) (doc.Document, error) {
+func guard(ctx context.Context, parse func(context.Context) (doc.Document, error)) (doc.Document, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, errTooSlow)
+	defer cancel()
 	var parsed doc.Document
 	done := make(chan error, 1)
 	go func() {
@@ -40,7 +49,7 @@ func guard(ctx context.Context, parse func() (doc.Document, error)) (doc.Documen
 			}
 			done <- err
 		}()
-		parsed, err = parse()
+		parsed, err = parse(ctx)
 	}()
 	select {
 	case err := <-done:
@@ -49,7 +58,7 @@ func guard(ctx context.Context, parse func() (doc.Document, error)) (doc.Documen
 		}
 	case <-ctx.Done():
 	}
-	return doc.Document{}, fmt.Errorf("parsing did not finish: %w", ctx.Err())
+	return doc.Document{}, fmt.Errorf("parsing did not finish: %w", context.Cause(ctx))
 }
 
 func document(ctx context.Context, record api.Record) (doc.Document, error) {

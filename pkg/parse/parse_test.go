@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -93,7 +94,7 @@ func TestUnpackedSizeIsLimited(t *testing.T) {
 }
 
 func TestGuard(t *testing.T) {
-	_, err := guard(t.Context(), func() (doc.Document, error) { panic("lost") })
+	_, err := guard(t.Context(), func(context.Context) (doc.Document, error) { panic("lost") })
 	require.ErrorContains(t, err, "the parser failed on this document: lost")
 
 	for _, err = range Records("a.csv", "", nil, Options{}) { // reading from nil panics
@@ -107,12 +108,22 @@ func TestGuard(t *testing.T) {
 	})
 
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err = guard(ctx, func() (doc.Document, error) {
+	_, err = guard(ctx, func(context.Context) (doc.Document, error) {
 		cancel()
 		<-t.Context().Done()
 		return doc.Document{}, nil
 	})
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAParserThatHangsIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, err := guard(t.Context(), func(context.Context) (doc.Document, error) {
+			<-t.Context().Done()
+			return doc.Document{}, nil
+		})
+		assert.ErrorContains(t, err, "parsing did not finish: the limit is 15 minutes")
+	})
 }
 
 // checkStorable asserts what the store and the chunker rely on, for whatever content parses.

@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/sheaf/sheaf/pkg/api"
 	"github.com/sheaf/sheaf/pkg/bus"
@@ -36,18 +34,13 @@ type Config struct {
 // Service is the ingest role.
 type Service struct {
 	Config
-	parsers *semaphore.Weighted
+	parsers parsers
 	nudger  *nudger
 }
 
 // New makes the service.
 func New(config Config) *Service {
-	return &Service{
-		Config: config,
-		// Go code that keeps every core busy delays the bus by tens of milliseconds, so one is left free.
-		parsers: semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)-1))),
-		nudger:  newNudger(config.Bus, config.Logger),
-	}
+	return &Service{Config: config, parsers: newParsers(), nudger: newNudger(config.Bus, config.Logger)}
 }
 
 // Run applies writes and deletes until ctx ends.

@@ -36,10 +36,11 @@ func (s *Service) revise(ctx context.Context, c store.Collection, r api.Record) 
 	if err != nil {
 		return store.Revision{}, err
 	}
-	if err := s.parsers.Acquire(ctx, 1); err != nil {
+	release, err := s.parsers.await(ctx, len(r.Content)+len(r.Text))
+	if err != nil {
 		return store.Revision{}, err
 	}
-	defer s.parsers.Release(1)
+	defer release()
 
 	parsed, err := parse.Document(ctx, r)
 	if err != nil {

@@ -27,10 +27,15 @@ func (s *Service) rework(ctx context.Context, name string) error {
 	}
 	defer s.nudger.add(name)
 	more, err := s.Store.Rework(ctx, collection, func(d store.Stored) ([]store.Chunk, bool, error) {
-		if err := s.parsers.Acquire(ctx, 1); err != nil {
+		size := 0
+		for _, c := range d.Chunks {
+			size += len(c.Text)
+		}
+		release, err := s.parsers.await(ctx, size)
+		if err != nil {
 			return nil, false, err
 		}
-		defer s.parsers.Release(1)
+		defer release()
 		if d.Resized || slices.ContainsFunc(d.Chunks, cutter.overflows) {
 			return cutter.analyze(cutter.cut(d.Document)), true, nil
 		}

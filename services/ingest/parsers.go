@@ -1,0 +1,30 @@
+package ingest
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// smallDocument is the most bytes that are sure to be parsed soon.
+const smallDocument = 256 << 10
+
+// parsers limits how many documents are parsed and chunked at once. Go code that keeps every core busy delays
+// the bus by tens of milliseconds, so one is left free. Small documents have turns of their own, or they would
+// wait for minutes behind a large one.
+type parsers struct{ small, large *semaphore.Weighted }
+
+func newParsers() parsers {
+	turns := int64(max(1, runtime.GOMAXPROCS(0)-1))
+	return parsers{semaphore.NewWeighted(turns), semaphore.NewWeighted(turns)}
+}
+
+// await takes a turn for a document of so many bytes.
+func (p parsers) await(ctx context.Context, size int) (release func(), err error) {
+	turns := p.large
+	if size <= smallDocument {
+		turns = p.small
+	}
+	return func() { turns.Release(1) }, turns.Acquire(ctx, 1)
+}
