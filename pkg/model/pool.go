@@ -18,7 +18,7 @@ var errClosed = errors.New("the model library is closed")
 // priority, in which calls take turns, so that a short call never waits for the whole of a long one.
 type pool struct {
 	threads int
-	spare   *semaphore.Weighted // all threads but one
+	spare   [Bulk + 1]*semaphore.Weighted // all threads but one, for each priority
 
 	mu      sync.Mutex
 	waiting [Bulk + 1][]*call
@@ -28,7 +28,11 @@ type pool struct {
 }
 
 func newPool(threads int) *pool {
-	return &pool{threads: threads, spare: semaphore.NewWeighted(int64(max(threads-1, 1)))}
+	p := &pool{threads: threads}
+	for priority := range p.spare {
+		p.spare[priority] = semaphore.NewWeighted(int64(max(threads-1, 1)))
+	}
+	return p
 }
 
 type call struct {
@@ -47,7 +51,11 @@ func (p *pool) each(ctx context.Context, n int, task func(i int) error) error {
 		return p.run(ctx, n, task)
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(2 * p.threads) // so that a thread that comes free finds the next task waiting
+	if priorityOf(ctx) == Queued {
+		group.SetLimit(2 * p.threads) // a thread that comes free must find the next task waiting, or it takes a bulk one
+	} else {
+		group.SetLimit(p.threads)
+	}
 	for i := 0; i < n && running.Err() == nil; i++ {
 		group.Go(func() error { return p.share(running, func(int) error { return task(i) }) })
 	}
@@ -55,14 +63,15 @@ func (p *pool) each(ctx context.Context, n int, task func(i int) error) error {
 }
 
 // share runs a task that is not interactive. It waits for its share of the cores outside, where it holds no thread.
-// While a core is kept free only a few wait there at once: more would delay each new document by their sum, and
-// would pile up behind a long rerank, to take every thread when it ends.
+// While a core is kept free only a few of a priority wait there at once: more would delay each new document by their
+// sum, and would pile up behind a long rerank, to take every thread when it ends.
 func (p *pool) share(ctx context.Context, task func(int) error) error {
 	if headroom.Claimed() {
-		if err := p.spare.Acquire(ctx, 1); err != nil {
+		spare := p.spare[priorityOf(ctx)]
+		if err := spare.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer p.spare.Release(1)
+		defer spare.Release(1)
 	}
 	return headroom.Share(ctx, func() error { return p.run(ctx, 1, task) })
 }

@@ -73,10 +73,13 @@ func TestAnErrorEndsACall(t *testing.T) {
 	assert.Equal(t, 1, runs)
 }
 
+func lasting(d time.Duration) func(int) error {
+	return func(int) error { time.Sleep(d); return nil }
+}
+
 func TestBulkWorkDoesNotPileUpBehindALongQuestion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(2)
-		lasting := func(d time.Duration) func(int) error { return func(int) error { time.Sleep(d); return nil } }
 		headroom.Claim()
 		start := time.Now()
 		var calls sync.WaitGroup
@@ -87,5 +90,22 @@ func TestBulkWorkDoesNotPileUpBehindALongQuestion(t *testing.T) {
 		}
 		calls.Wait()
 		assert.Equal(t, 560*time.Millisecond, time.Since(start), "one at a time, which leaves a thread for the next question")
+	})
+}
+
+func TestAQueuedQuestionPassesTheBulkBacklogWhileACoreIsKeptFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const each = 10 * time.Millisecond
+		p := newPool(2)
+		headroom.Claim()
+		var calls sync.WaitGroup
+		for range 3 {
+			calls.Go(func() { assert.NoError(t, p.each(WithPriority(t.Context(), Bulk), 8, lasting(each))) })
+		}
+		synctest.Wait()
+		start := time.Now()
+		assert.NoError(t, p.each(WithPriority(t.Context(), Queued), 1, lasting(each)))
+		assert.LessOrEqual(t, time.Since(start), 2*each)
+		calls.Wait()
 	})
 }

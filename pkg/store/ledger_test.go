@@ -26,6 +26,7 @@ func TestADeadLetterMayQuoteAnyBytes(t *testing.T) {
 	found, err := f.Exhume(t.Context(), api.NoCollection, page.DeadLetters[0].ID, func(_ context.Context, l bus.DeadLetter) error {
 		// Dropping the bad bytes could spell another collection's name.
 		assert.Equal(t, []string{mended, mended, mended, mended, bad}, []string{l.Subject, l.Collection, l.Item, l.Cause, string(l.Body)})
+		assert.Equal(t, nats.Header{"a\x00b\uFFFD": {"a\x00b\uFFFD"}}, l.Header)
 		return nil
 	})
 	require.NoError(t, err)

@@ -7,12 +7,12 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// smallDocument is the most bytes that are sure to be parsed soon.
+// smallDocument is the most bytes of a document that is likely to be parsed in a moment.
 const smallDocument = 256 << 10
 
 // parsers limits how many documents are parsed and chunked at once. Go code that keeps every core busy delays
-// the bus by tens of milliseconds, so one is left free. Small documents have turns of their own, or they would
-// wait for minutes behind a large one.
+// the bus by tens of milliseconds, so documents of a size leave one free. A mixed load may not: small documents
+// have turns of their own, or they would wait for minutes behind a large one.
 type parsers struct{ small, large *semaphore.Weighted }
 
 func newParsers() parsers {
