@@ -40,12 +40,15 @@ func Sharing(chore func(ctx context.Context, collection string) error) func(cont
 	}
 }
 
+// AllButOne admits work to all but one of so many cores, or to the only one.
+func AllButOne(n int) *semaphore.Weighted { return semaphore.NewWeighted(int64(max(n-1, 1))) }
+
 type cores struct {
 	claimed atomic.Pointer[time.Time]
 	spare   *semaphore.Weighted
 }
 
-func newCores(n int) *cores { return &cores{spare: semaphore.NewWeighted(int64(max(n-1, 1)))} }
+func newCores(n int) *cores { return &cores{spare: AllButOne(n)} }
 
 func (c *cores) claim() { c.claimed.Store(new(time.Now())) }
 

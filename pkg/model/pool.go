@@ -30,7 +30,7 @@ type pool struct {
 func newPool(threads int) *pool {
 	p := &pool{threads: threads}
 	for priority := range p.spare {
-		p.spare[priority] = semaphore.NewWeighted(int64(max(threads-1, 1)))
+		p.spare[priority] = headroom.AllButOne(threads)
 	}
 	return p
 }

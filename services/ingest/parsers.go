@@ -5,6 +5,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/sheaf/sheaf/pkg/headroom"
 )
 
 // smallDocument is the most bytes of a document that is likely to be parsed in a moment.
@@ -16,8 +18,8 @@ const smallDocument = 256 << 10
 type parsers struct{ small, large *semaphore.Weighted }
 
 func newParsers() parsers {
-	turns := int64(max(1, runtime.GOMAXPROCS(0)-1))
-	return parsers{semaphore.NewWeighted(turns), semaphore.NewWeighted(turns)}
+	cores := runtime.GOMAXPROCS(0)
+	return parsers{headroom.AllButOne(cores), headroom.AllButOne(cores)}
 }
 
 // await takes a turn for a document of so many bytes.
